@@ -1,0 +1,3 @@
+from leaflab.cli import main
+
+main()

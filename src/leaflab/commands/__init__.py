@@ -1,0 +1,1 @@
+"""The subcommands of `leaflab`, each with `add_arguments` and `run`."""

@@ -1,0 +1,1 @@
+"""Training leaves on field backgrounds."""

@@ -1,0 +1,1 @@
+"""Leaf masks, and whether they can be trusted."""

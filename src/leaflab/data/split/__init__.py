@@ -1,0 +1,1 @@
+"""Which part each photo belongs to."""

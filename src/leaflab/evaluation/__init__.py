@@ -1,0 +1,1 @@
+"""Figures, plots, gates and the report."""

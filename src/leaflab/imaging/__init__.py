@@ -1,0 +1,1 @@
+"""A file to pixels, and pixels to network input. Imports no torch."""

@@ -1,0 +1,1 @@
+"""The model file's format and the predictor. Imports no torch."""

@@ -1,0 +1,49 @@
+"""Every model is this one class: a backbone, and a linear head for each task."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+from torch import Tensor, nn
+
+
+class Backbone(nn.Module):
+    """Registers its layers in the order in which they run, so that the first can be frozen."""
+
+    width: int  # of the embedding
+    pretrained: bool = False  # whether any weights were loaded
+    size_multiple: int = 32  # of the input's height and width
+    mean: Sequence[float] = (0.485, 0.456, 0.406)
+    std: Sequence[float] = (0.229, 0.224, 0.225)
+
+    def feature_map(self, images: Tensor) -> Tensor:
+        """(N, 3, H, W), normalised, to (N, C, h, w)."""
+        raise NotImplementedError
+
+    def embed(self, feature_map: Tensor) -> Tensor:
+        """(N, C, h, w) to (N, width), for any h and w down to 1."""
+        return feature_map.mean((2, 3))
+
+
+class LeafNet(nn.Module):
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, backbone: Backbone, tasks: Mapping[str, int]) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.heads = nn.ModuleDict({task: nn.Linear(backbone.width, n) for task, n in tasks.items()})
+        self.register_buffer("mean", 255 * torch.tensor(backbone.mean).view(1, 3, 1, 1))
+        self.register_buffer("std", 255 * torch.tensor(backbone.std).view(1, 3, 1, 1))
+
+    def feature_map(self, pixels: Tensor) -> Tensor:
+        """Takes uint8 pixels (N, H, W, 3); permuting them gives channels-last with no copy."""
+        return self.backbone.feature_map((pixels.permute(0, 3, 1, 2).float() - self.mean) / self.std)
+
+    def embed(self, pixels: Tensor) -> Tensor:
+        return self.backbone.embed(self.feature_map(pixels))
+
+    def classify(self, embedding: Tensor) -> dict[str, Tensor]:
+        return {task: head(embedding) for task, head in self.heads.items()}
+
+    def forward(self, pixels: Tensor) -> dict[str, Tensor]:
+        return self.classify(self.embed(pixels))

@@ -1,0 +1,1 @@
+"""params.yaml as typed, validated, frozen objects, a file for each stage."""
