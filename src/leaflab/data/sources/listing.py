@@ -1,0 +1,84 @@
+"""What a data set's reader returns, and the quick look at a folder that every reader needs."""
+
+import json
+import os
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from leaflab.data.digests import digest_of
+from leaflab.data.records import Credit, Labels, LeftOut, ListedPhoto
+from leaflab.files import write_text
+from leaflab.workspace import Workspace
+
+_JUNK = frozenset(
+    {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir", "$recycle.bin"}
+    | {"system volume information", "__pycache__"}
+)
+# File systems round times (FAT to 2 s), so a file this fresh may change again unnoticed.
+_SETTLED_NS = 2_000_000_000
+
+
+@dataclass(frozen=True)
+class Listing:
+    photos: Sequence[ListedPhoto]
+    labels: Labels
+    locations: Mapping[str, Path]  # each photo's `source`, and the folder that it stands for
+    left_out: Sequence[LeftOut] = ()
+    credits: Sequence[Credit] = ()
+
+
+def is_junk(name: str) -> bool:
+    """Whether a system or an office program made this file or folder for itself."""
+    return name.startswith((".", "~$")) or name.lower() in _JUNK
+
+
+def walk_files(folder: Path) -> list[str]:
+    """Every file below `folder` but junk, as sorted relative paths with forward slashes."""
+
+    def walk(directory: str, prefix: str, above: frozenset[str]) -> Iterator[str]:
+        real = os.path.realpath(directory)
+        if real in above:  # a link back to a folder that holds it
+            return
+        with os.scandir(directory) as scan:
+            entries = [entry for entry in scan if not is_junk(entry.name)]
+        for entry in entries:
+            if Path(entry).is_dir() if entry.is_symlink() else entry.is_dir():
+                yield from walk(entry.path, f"{prefix}{entry.name}/", above | {real})
+            else:
+                yield prefix + entry.name
+
+    return sorted(walk(str(folder), "", frozenset(map(str, folder.resolve().parents))))
+
+
+def digest_files(
+    folder: Path, paths: Iterable[str], workspace: Workspace
+) -> tuple[dict[str, str], list[LeftOut]]:
+    """The digest of each path in `folder`, and those that can't be read.
+
+    Only files whose size, times or identity changed since the last call are read.
+    """
+    memo = workspace.cache / "digests" / f"{digest_of(os.fsencode(folder.resolve()))}.json"
+    known: dict[str, list[str]] = json.loads(memo.read_bytes()) if memo.exists() else {}
+    digests, learned, left_out = {}, {}, []
+    settled = time.time_ns() - _SETTLED_NS
+    for path in paths:
+        shown = path.encode(errors="replace").decode()
+        if shown != path:
+            left_out.append(LeftOut(path=shown, reason="its name is not valid Unicode; rename it"))
+            continue
+        try:
+            stat = os.stat(f"{folder}/{path}")  # noqa: PTH116 (a Path would triple the time)
+            stamp = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_ino}"
+            known_stamp, digest = known.get(path, ("", ""))
+            if known_stamp != stamp:
+                digest = digest_of((folder / path).read_bytes())
+                if stat.st_mtime_ns < settled:
+                    learned[path] = [stamp, digest]
+            digests[path] = digest
+        except OSError as error:
+            left_out.append(LeftOut(path=path, reason=f"cannot be read: {error.strerror}"))
+    if learned:
+        write_text(memo, json.dumps(known | learned))
+    return digests, left_out
