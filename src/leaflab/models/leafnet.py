@@ -31,13 +31,17 @@ class LeafNet(nn.Module):
     def __init__(self, backbone: Backbone, tasks: Mapping[str, int]) -> None:
         super().__init__()
         self.backbone = backbone
-        self.heads = nn.ModuleDict({task: nn.Linear(backbone.width, n) for task, n in tasks.items()})
+        self.heads = nn.ModuleDict(
+            {task: nn.Linear(backbone.width, n) for task, n in tasks.items()}
+        )
         self.register_buffer("mean", 255 * torch.tensor(backbone.mean).view(1, 3, 1, 1))
         self.register_buffer("std", 255 * torch.tensor(backbone.std).view(1, 3, 1, 1))
 
     def feature_map(self, pixels: Tensor) -> Tensor:
         """Takes uint8 pixels (N, H, W, 3); permuting them gives channels-last with no copy."""
-        return self.backbone.feature_map((pixels.permute(0, 3, 1, 2).float() - self.mean) / self.std)
+        return self.backbone.feature_map(
+            (pixels.permute(0, 3, 1, 2).float() - self.mean) / self.std
+        )
 
     def embed(self, pixels: Tensor) -> Tensor:
         return self.backbone.embed(self.feature_map(pixels))

@@ -1,0 +1,89 @@
+"""MobileNetV3-Small with the three changes of Gu et al. 2025."""
+
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from leaflab.models.blocks.ica import ICA
+from leaflab.models.blocks.sandglass import Sandglass
+from leaflab.models.leafnet import Backbone
+from leaflab.models.networks.timm import TimmBackbone
+from leaflab.models.pretrained import Weights
+from leaflab.models.timm_nets import timm_net, timm_weights
+from leaflab.settings.base import Section
+
+BASE = "mobilenetv3_small_100.lamb_in1k"
+
+
+class Options(Section):
+    sandglass: bool = False
+    ica: bool = False
+    elu: bool = False
+
+
+def blocks_of(net: Any) -> list[Any]:
+    """The eleven blocks of the paper's table; timm's last stage is the 1×1 to 576."""
+    return [block for stage in net.blocks[:-1] for block in stage]
+
+
+def open_ica(width: int) -> ICA:
+    """Both gates start at 0.95, so that the block starts out close to doing nothing."""
+    ica = ICA(width)
+    for gate in (ica.row_gate, ica.column_gate):
+        nn.init.zeros_(gate.weight)
+        nn.init.constant_(gate.bias, 3)
+    return ica
+
+
+def swap_se_for_ica(net: Any) -> None:
+    for block in blocks_of(net):
+        if not isinstance(block.se, nn.Identity):
+            block.se = open_ica(block.conv_dw.out_channels)
+
+
+def use_elu(net: Any) -> None:
+    for name, module in list(net.blocks.named_modules()):
+        if isinstance(module, nn.ReLU):
+            net.blocks.set_submodule(name, nn.ELU())
+    net.act2 = nn.ELU()
+
+
+def use_sandglass(net: Any) -> None:
+    """Turn each block inside out: its expanded width goes to the ends, its output to the waist."""
+    inputs = net.conv_stem.out_channels
+    stages = []
+    for block in blocks_of(net):
+        depthwise = block.conv_dw
+        waist = getattr(block, "conv_pwl", block.conv_pw).out_channels
+        stages.append(
+            Sandglass(
+                inputs,
+                waist,
+                depthwise.out_channels,
+                type(block.bn1.act),
+                kernel=depthwise.kernel_size[0],
+                stride=depthwise.stride[0],
+                attention=block.se,
+            )
+        )
+        inputs = depthwise.out_channels
+    # The last block already ends at 576 channels, so only the 1×1's activation stays.
+    net.blocks = nn.Sequential(*stages, nn.Hardswish())
+
+
+def weights(options: Options) -> Weights | None:
+    return None if options.sandglass else timm_weights(BASE)
+
+
+def build(options: Options, weights_file: Path | None) -> Backbone:
+    net = timm_net(BASE, weights_file)
+    if options.ica:
+        swap_se_for_ica(net)
+    if options.sandglass:
+        use_sandglass(net)
+    if options.ica:
+        net.blocks.append(open_ica(net.num_features))
+    if options.elu:
+        use_elu(net)
+    return TimmBackbone(net)

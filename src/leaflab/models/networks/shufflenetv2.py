@@ -1,0 +1,77 @@
+"""ShuffleNet v2 0.5× with the four steps of Li et al. 2024. Always trained from scratch."""
+
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor, nn
+from torchvision.models import shufflenet_v2_x0_5
+
+from leaflab.models.blocks.lfn import LFN
+from leaflab.models.blocks.rfb import RFBs
+from leaflab.models.blocks.shuffle_attention import ShuffleAttention, interleave
+from leaflab.models.blocks.spd_conv import spd_conv
+from leaflab.models.leafnet import Backbone
+from leaflab.settings.base import Section
+
+STEM_WIDTH = 24
+STAGE_WIDTHS = (48, 96, 192)
+ATTENTION_GROUPS = 4
+RFB_REDUCTION = 6
+
+
+class Options(Section):
+    sa_stage: bool = False
+    lfn: bool = False
+    rfb: bool = False
+    spd_conv: bool = False
+
+
+class Unit(nn.Module):
+    """torchvision's unit, with a shuffle that keeps channels-last memory."""
+
+    def __init__(self, plain: Any, attention: bool) -> None:
+        super().__init__()
+        self.side, self.main = plain.branch1, plain.branch2
+        self.splits = plain.stride == 1
+        if attention:
+            pointwise, depthwise = self.main[:3], self.main[3:5]
+            gates = ShuffleAttention(pointwise[0].out_channels, ATTENTION_GROUPS)
+            self.main = nn.Sequential(*pointwise, gates, *depthwise)
+
+    def forward(self, x: Tensor) -> Tensor:
+        side, main = x.chunk(2, dim=1) if self.splits else (x, x)
+        return interleave(self.side(side), self.main(main))
+
+
+class ShuffleNetV2(Backbone):
+    width = 1024
+
+    def __init__(self, options: Options) -> None:
+        super().__init__()
+        base = shufflenet_v2_x0_5()
+        plain_stem = nn.Sequential(base.conv1, base.maxpool)
+        self.stem = spd_conv(3, STEM_WIDTH, scale=4) if options.spd_conv else plain_stem
+        stages = [
+            nn.Sequential(*(Unit(unit, options.sa_stage) for unit in stage))
+            for stage in (base.stage2, base.stage3, base.stage4)
+        ]
+        if options.rfb:
+            for stage, width in zip(stages[:2], STAGE_WIDTHS, strict=False):
+                stage.append(RFBs(width, width // RFB_REDUCTION))
+        self.stages = nn.ModuleList(stages)
+        self.fusion = LFN(STAGE_WIDTHS) if options.lfn else None
+        self.widen = base.conv5
+
+    def feature_map(self, images: Tensor) -> Tensor:
+        maps = [self.stem(images)]
+        for stage in self.stages:
+            maps.append(stage(maps[-1]))
+        return self.widen(self.fusion(maps[1:]) if self.fusion else maps[-1])
+
+
+def weights(options: Options) -> None:
+    return None
+
+
+def build(options: Options, weights_file: Path | None) -> Backbone:
+    return ShuffleNetV2(options)
