@@ -6,6 +6,10 @@ import torch
 from torch import Tensor, nn
 
 
+def resized(maps: Tensor, size: tuple[int, int]) -> Tensor:
+    return nn.functional.interpolate(maps, size, mode="bilinear")
+
+
 class Backbone(nn.Module):
     """Registers its layers in the order in which they run, so that the first can be frozen."""
 

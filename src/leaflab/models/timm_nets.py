@@ -29,11 +29,10 @@ def timm_weights(name: str) -> Weights | None:
     return UrlWeights(config.url) if config.url else None
 
 
-def timm_net(name: str, weights_file: Path | None, **arguments: Any) -> Any:
+def timm_net(name: str, weights_file: Path | None) -> Any:
     """The network without its classifier."""
-    if weights_file:
-        arguments["pretrained_cfg_overlay"] = {"file": str(weights_file), "custom_load": False}
+    source = {"file": str(weights_file), "custom_load": False} if weights_file else None
     # Asked for no classifier, timm would pass over missing weights, so it goes afterwards.
-    net: Any = timm.create_model(name, pretrained=weights_file is not None, **arguments)
+    net: Any = timm.create_model(name, pretrained=bool(source), pretrained_cfg_overlay=source)
     net.reset_classifier(0)
     return net

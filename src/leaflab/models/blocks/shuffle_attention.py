@@ -14,26 +14,27 @@ def interleave(first: Tensor, second: Tensor) -> Tensor:
 
 
 class ShuffleAttention(nn.Module):
+    is_spatial: Tensor
+
     def __init__(self, width: int, groups: int) -> None:
         super().__init__()
         if width % (2 * groups):
             raise ValueError(f"twice the {groups} groups must divide the width {width}")
         self.groups = groups
-        # Row 0 gates the first half of each group by its mean, row 1 the second by its norm.
-        self.scale = nn.Parameter(torch.zeros(2, width // (2 * groups)))
-        self.bias = nn.Parameter(torch.ones(2, width // (2 * groups)))
+        group_width = width // groups
+        self.scale = nn.Parameter(torch.zeros(group_width))
+        self.bias = nn.Parameter(torch.ones(group_width))
+        # The first half of each group is gated by its mean, the second by its normalised map.
+        second_half = torch.arange(width) % group_width >= group_width // 2
+        self.register_buffer("is_spatial", second_half.float().view(-1, 1, 1), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
+        scale, bias = (torch.cat([p] * self.groups).view(-1, 1, 1) for p in (self.scale, self.bias))
+        spatial_scale = scale * self.is_spatial
         # Both gates are sigmoid(slope * centred + offset), so one pass serves all channels.
         mean = x.mean((2, 3), keepdim=True)
         centred = x - mean
-        inverse_std = torch.rsqrt((centred * centred).mean((2, 3), keepdim=True) + 1e-5)
-        unused = torch.zeros_like(self.scale[0])
-        slope = self._for_each_channel(torch.cat([unused, self.scale[1]])) * inverse_std
-        offset = self._for_each_channel(torch.cat([self.scale[0], unused])) * mean
-        offset = offset + self._for_each_channel(self.bias.flatten())
+        slope = spatial_scale / torch.sqrt((centred * centred).mean((2, 3), keepdim=True) + 1e-5)
+        offset = (scale - spatial_scale) * mean + bias
         gate = torch.sigmoid(slope.to(x.dtype) * centred + offset.to(x.dtype))
         return interleave(*(x * gate).chunk(2, dim=1))
-
-    def _for_each_channel(self, one_group: Tensor) -> Tensor:
-        return one_group.repeat(self.groups).view(1, -1, 1, 1)

@@ -8,8 +8,8 @@ from torch import nn
 from leaflab.models.blocks.ica import ICA
 from leaflab.models.blocks.sandglass import Sandglass
 from leaflab.models.leafnet import Backbone
-from leaflab.models.networks.timm import TimmBackbone
 from leaflab.models.pretrained import Weights
+from leaflab.models.timm_backbones import TimmBackbone
 from leaflab.models.timm_nets import timm_net, timm_weights
 from leaflab.settings.base import Section
 

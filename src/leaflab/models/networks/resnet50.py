@@ -15,9 +15,9 @@ from torch import nn
 from leaflab.models.blocks.do_conv import DOConv
 from leaflab.models.blocks.pyconv import Level, PyConv
 from leaflab.models.leafnet import Backbone
-from leaflab.models.networks.timm import TimmBackbone
 from leaflab.models.pretrained import Weights
 from leaflab.models.pyconv_seeding import seed_pyconv
+from leaflab.models.timm_backbones import TimmBackbone
 from leaflab.models.timm_nets import timm_net, timm_weights
 from leaflab.settings.base import Section
 

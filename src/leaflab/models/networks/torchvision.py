@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torchvision import models
 
-from leaflab.models.leafnet import Backbone
+from leaflab.models.leafnet import Backbone, resized
 from leaflab.models.pretrained import UrlWeights, Weights
 from leaflab.settings.base import Section
 
@@ -47,8 +47,7 @@ class AlexNet(Backbone):
 
     def embed(self, feature_map: Tensor) -> Tensor:
         # The dense layers need the 13×13 map that 224 pixels give.
-        resized = nn.functional.interpolate(feature_map, (13, 13), mode="bilinear")
-        return self.dense(self.pool(resized).flatten(1))
+        return self.dense(self.pool(resized(feature_map, (13, 13))).flatten(1))
 
 
 BACKBONES = {"alexnet": AlexNet, "googlenet": GoogLeNet}
