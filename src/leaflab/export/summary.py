@@ -11,7 +11,7 @@ class Agreement(Record):
 
 
 class Int8Trial(Record):
-    kept: bool  # as results/int8/model.int8.onnx
+    kept: bool  # as results/int8/model.onnx
     reason: str  # a sentence for the report
     bytes: int | None = None
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from leaflab.imaging.decode import Pixels
 from leaflab.inference.model_info import STRANGENESS, ModelInfo
 
 Floats = NDArray[np.floating[Any]]
@@ -24,7 +25,8 @@ class Prediction:
     strangeness: float | None = None
     # For each task, in the order of ModelInfo.classes or .grades; the largest is the answer.
     probabilities: dict[str, Floats] = field(default_factory=dict, repr=False, compare=False)
-    # On request: a coarse grid from 0 to 1 that covers the upright photo.
+    # On request: the upright photo, and a coarse grid from 0 to 1 that covers it.
+    pixels: Pixels | None = field(default=None, repr=False, compare=False)
     heat_map: Floats | None = field(default=None, repr=False, compare=False)
 
     def to_row(self, info: ModelInfo) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from leaflab.errors import LeaflabError
 from leaflab.imaging.decode import Pixels, UnreadablePhoto, load_photo
 from leaflab.imaging.network_input import to_network_input
 from leaflab.inference.heat_map import upright_heat_map
@@ -25,10 +26,17 @@ class Predictor:
     """
 
     def __init__(self, model_file: str | os.PathLike[str]) -> None:
-        self._session = Session(Path(model_file))
-        self.info = ModelInfo.from_metadata(self._session.metadata, Path(model_file))
+        file = Path(model_file)
+        if not file.is_file():
+            raise LeaflabError(f"there is no model file at {file}")
+        try:
+            self._session = Session(file)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            reason = " ".join(str(error).split())
+            raise LeaflabError(f"{file} is not a whole ONNX model ({reason})") from None
+        self.info = ModelInfo.from_metadata(self._session.metadata, file)
 
-    def load(self, photo: Photo) -> Pixels:
+    def _load(self, photo: Photo) -> Pixels:
         if isinstance(photo, bytes):
             return load_photo(io.BytesIO(photo), self.info.photo_size)
         if isinstance(photo, str | os.PathLike):
@@ -39,7 +47,7 @@ class Predictor:
         """A photo that can't be read gets the status `error`."""
         path = os.fspath(photo) if isinstance(photo, str | os.PathLike) else None
         try:
-            pixels = self.load(photo)
+            pixels = self._load(photo)
         except UnreadablePhoto as error:
             return Prediction("error", path, error=str(error))
         outputs = self._session.run(to_network_input(pixels, self.info.height, self.info.width))
@@ -47,7 +55,8 @@ class Predictor:
         if not heat_map:
             return prediction
         activation = outputs[HEAT_MAPS][prediction.probabilities["disease"].argmax()]
-        return replace(prediction, heat_map=upright_heat_map(activation, pixels, self.info))
+        grid = upright_heat_map(activation, pixels, self.info)
+        return replace(prediction, pixels=pixels, heat_map=grid)
 
     def predict_many(self, photos: Iterable[Photo], heat_map: bool = False) -> Iterator[Prediction]:
         """In order, on all cores, with only a few photos in memory at a time."""

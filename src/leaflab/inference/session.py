@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from leaflab.errors import LeaflabError
 from leaflab.imaging.decode import Pixels
 from leaflab.inference.model_info import PIXELS
 from leaflab.inference.prediction import Floats
@@ -13,19 +12,13 @@ from leaflab.inference.threads import thread_count
 
 
 class Session:
-    def __init__(self, file: Path) -> None:
-        if not file.is_file():
-            raise LeaflabError(f"there is no model file at {file}")
+    def __init__(self, model: Path | bytes) -> None:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # faults arrive as exceptions
         options.intra_op_num_threads = thread_count()
         # Threads that spin while they wait take the cores from those that decode photos.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        try:
-            self._session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            reason = " ".join(str(error).split())
-            raise LeaflabError(f"{file} is not a whole ONNX model ({reason})") from None
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self._names = [output.name for output in self._session.get_outputs()]
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 

@@ -1,0 +1,77 @@
+"""`leaflab predict MODEL PHOTOS...`"""
+
+import argparse
+import hashlib
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from leaflab.commands.model_argument import add_model_argument, open_model
+from leaflab.errors import LeaflabError
+from leaflab.files import atomic_path
+from leaflab.inference.finding import find_photos
+from leaflab.inference.formats import FORMATS
+from leaflab.inference.heat_map import overlay
+from leaflab.inference.prediction import Prediction
+from leaflab.inference.threads import map_in_order
+
+LONG_JOB = 20  # photos
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_argument(parser)
+    parser.add_argument("photos", metavar="PHOTOS", nargs="+", help="files, or folders to search")
+    parser.add_argument("--format", choices=FORMATS, default="table")
+    parser.add_argument("--heat-maps", type=Path, metavar="FOLDER", help="write heat maps here")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    predictor = open_model(arguments.model)
+    folder: Path | None = arguments.heat_maps
+    photos = list(find_photos(arguments.photos))
+    failures = 0
+
+    def answer(photo: str | Prediction) -> dict[str, Any]:
+        found = predictor.predict(photo, bool(folder)) if isinstance(photo, str) else photo
+        row = found.to_row(predictor.info)
+        return {**row, "heat_map": _save_heat_map(found, folder)} if folder else row
+
+    def rows() -> Iterator[dict[str, Any]]:
+        nonlocal failures
+        for row in _with_progress(map_in_order(answer, photos), len(photos)):
+            failures += row["status"] == "error"
+            yield row
+
+    # Windows would write its own code page, and the CSV's line ends twice.
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")  # type: ignore[union-attr]
+    FORMATS[arguments.format](rows(), predictor.info, sys.stdout)
+    if failures:
+        raise LeaflabError(f"{failures} of {len(photos)} could not be read")
+
+
+def _with_progress(rows: Iterable[dict[str, Any]], total: int) -> Iterator[dict[str, Any]]:
+    if total < LONG_JOB:
+        yield from rows
+        return
+    from tqdm import tqdm  # a tenth of the time that one photo may take
+
+    with tqdm(total=total, unit=" photos", delay=1, mininterval=0.5, leave=False) as bar:
+        shares_screen = sys.stdout.isatty()
+        for row in rows:
+            if shares_screen:
+                bar.clear()
+            yield row
+            bar.update()
+
+
+def _save_heat_map(prediction: Prediction, folder: Path) -> str | None:
+    if prediction.path is None or prediction.pixels is None or prediction.heat_map is None:
+        return None
+    # Cameras reuse names, so the photo's folder goes into the name as a hash.
+    mark = hashlib.sha256(os.fsencode(Path(prediction.path).absolute())).hexdigest()[:8]
+    target = folder / f"{Path(prediction.path).stem[:60]}-{mark}.jpg"
+    with atomic_path(target) as scratch:
+        overlay(prediction.pixels, prediction.heat_map).save(scratch, quality=90)
+    return str(target)

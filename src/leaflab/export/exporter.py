@@ -1,0 +1,129 @@
+"""From trained weights to a calibrated, checked ONNX file and its int8 copy."""
+
+import copy
+import statistics
+import timeit
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import onnx
+
+from leaflab.data.records import Dataset, PlacedPhoto
+from leaflab.data.store import PhotoStore
+from leaflab.export.agreement import check_agreement
+from leaflab.export.calibration import calibrated
+from leaflab.export.graph import ShippedNet, save_model, trace
+from leaflab.export.int8 import judge_int8, with_int8_weights
+from leaflab.export.sampling import even_sample, random_sample
+from leaflab.export.strangeness import Strangeness
+from leaflab.export.summary import ExportSummary, Int8Trial
+from leaflab.export.survey import survey
+from leaflab.export.validation import validate
+from leaflab.files import atomic_path, write_text
+from leaflab.imaging.decode import Pixels
+from leaflab.imaging.network_input import to_network_input
+from leaflab.inference.model_info import ModelInfo
+from leaflab.inference.predictor import Predictor
+from leaflab.models.cost import count_macs, count_parameters
+from leaflab.models.folding import fold_do_convs
+from leaflab.models.leafnet import LeafNet
+from leaflab.models.weights_file import ModelCard
+from leaflab.training.device import choose_device
+
+MAX_TRAINING_PHOTOS = 3000
+MAX_VALIDATION_PHOTOS = 2000  # of each part
+MAX_COMPARED_PHOTOS = 32
+
+
+@dataclass(frozen=True)
+class Exporter:
+    model: LeafNet
+    card: ModelCard
+    dataset: Dataset
+    photos: Sequence[PlacedPhoto]
+    store: PhotoStore
+
+    def export(self, results: Path, try_int8: bool) -> ExportSummary:
+        card, classes = self.card, self.card.labels.classes
+        folded = copy.deepcopy(self.model)
+        fold_do_convs(folded)
+        graph = self._graph(folded)
+        held_out = [
+            *random_sample(self._part("val"), MAX_VALIDATION_PHOTOS),
+            *random_sample(self._part("field_val"), MAX_VALIDATION_PHOTOS),
+        ]
+        validation = validate(graph, held_out, classes, self._network_input)
+        info = calibrated(self._uncalibrated_info(), validation)
+
+        # The file gets its name only once it has passed.
+        with atomic_path(results / "model.onnx") as file:
+            save_model(file, graph, info)
+            predictor = Predictor(file)
+            compared = even_sample(held_out, MAX_COMPARED_PHOTOS)
+            agreement = check_agreement(
+                predictor, self.model, compared, self.store, self._network_input
+            )
+            size = file.stat().st_size
+
+        small_file = results / "int8" / "model.onnx"
+        small_file.unlink(missing_ok=True)
+        int8 = Int8Trial(kept=False, reason="No int8 copy was tried: export.int8 is false.")
+        if try_int8:
+            small = with_int8_weights(graph)
+            small_validation = validate(small, held_out, classes, self._network_input)
+            small_info = calibrated(info, small_validation)
+            before, after = validation.accuracy(info), small_validation.accuracy(small_info)
+            lost = {task: round(100 * (before[task] - after[task]), 6) for task in before}
+            int8 = judge_int8(small.ByteSize(), size, lost)
+            if int8.kept:
+                save_model(small_file, small, small_info)
+        write_text(small_file.with_name("verdict.txt"), int8.reason + "\n")
+
+        pixels = self.store.pixels(held_out[0])
+        seconds = timeit.repeat(lambda: predictor.predict(pixels), number=1, repeat=15)
+        return ExportSummary(
+            parameters=count_parameters(folded),
+            macs=count_macs(folded, card.height, card.width),
+            bytes=size,
+            latency_ms=1000 * statistics.median(seconds),
+            temperatures=info.temperatures,
+            unsure_below=info.unsure_below,
+            unknown_above=info.unknown_above,
+            agreement=agreement,
+            int8=int8,
+        )
+
+    def _part(self, part: str) -> list[PlacedPhoto]:
+        return [photo for photo in self.photos if photo.split == part]
+
+    def _network_input(self, photo: PlacedPhoto) -> Pixels:
+        return to_network_input(self.store.pixels(photo), self.card.height, self.card.width)
+
+    def _graph(self, model: LeafNet) -> onnx.ModelProto:
+        sample = even_sample(self._part("train"), MAX_TRAINING_PHOTOS)
+        model.to(choose_device("auto"))
+        found = survey(model, sample, self.card.labels.classes, self._network_input)
+        net = ShippedNet(model.cpu(), Strangeness(found.descriptions), found.heat_weights)
+        return trace(net, self.card.height, self.card.width)
+
+    def _uncalibrated_info(self) -> ModelInfo:
+        card, labels = self.card, self.card.labels
+        grades = list(labels.severity.grades) if labels.severity else []
+        diseased = [photo for photo in self._part("train") if photo.disease not in labels.healthy]
+        zero_is_possible = len(grades) < 2 or any(photo.severity == 0 for photo in diseased)
+        return ModelInfo(
+            model=card.model,
+            dataset=self.dataset.name,
+            synthetic=self.dataset.synthetic,
+            classes=list(labels.classes),
+            healthy=list(labels.healthy),
+            grades=grades,
+            lowest_diseased_grade=0 if zero_is_possible else 1,
+            photo_size=card.photo_size,
+            height=card.height,
+            width=card.width,
+            temperatures=dict.fromkeys(card.tasks, 1.0),
+            unsure_below=0,
+            unknown_above=0,
+        )
