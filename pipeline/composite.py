@@ -1,0 +1,68 @@
+"""Plan which training leaves go on which backgrounds; training renders them as it goes."""
+
+from collections.abc import Sequence
+
+from leaflab.data.composites.choose import plan_composites
+from leaflab.data.composites.plan import Composite
+from leaflab.data.composites.preview import Row, likeness, sample_rows, write_sheet
+from leaflab.data.composites.summary import CompositeSummary
+from leaflab.data.masks.store import MaskStore
+from leaflab.data.masks.verdicts import MaskVerdict
+from leaflab.data.records import Dataset, LeftOut, PhotoFile, PlacedPhoto, read_table, write_table
+from leaflab.data.store import PhotoStore
+from leaflab.errors import LeaflabError
+from leaflab.imaging.decode import UnreadablePhoto
+from leaflab.settings.audit import AuditSettings
+from leaflab.settings.base import Params
+from leaflab.settings.composite import CompositeSettings
+from leaflab.workspace import Workspace
+from pipeline import main
+
+
+def run(params: Params, workspace: Workspace) -> None:
+    settings, data = CompositeSettings.read(params), workspace.data
+    plan: list[Composite] = []
+    rows: dict[str, Row] = {}
+    summary = CompositeSummary(off_because="composite.backgrounds is 0.")
+    if settings.backgrounds:
+        store = PhotoStore.open(workspace, AuditSettings.read(params).photo_size)
+        photos = read_table(data / "split.jsonl", PlacedPhoto)
+        verdicts = {m.digest: m.verdict for m in read_table(data / "masks.jsonl", MaskVerdict)}
+        scenes, left_out = _usable(read_table(data / "backgrounds.jsonl", PhotoFile), photos, store)
+        plan, summary = plan_composites(photos, verdicts, scenes, settings)
+        rows = sample_rows(photos, plan, verdicts, MaskStore.open(workspace, store))
+        measured = likeness(rows) if plan else {}
+        summary = summary.model_copy(update={"backgrounds_left_out": left_out, **measured})
+
+    write_table(data / "composites.jsonl", plan)
+    summary.save(data / "composite-summary.json")
+    leaves = "synthetic leaves" if Dataset.load(data / "dataset.json").synthetic else "leaves"
+    title = f"{summary.leaves} {leaves} on {summary.backgrounds} backgrounds each"
+    title = title if plan else f"No {leaves} are pasted"
+    write_sheet(workspace.results / "composites.jpg", title, rows)
+    print(f"{title}. {summary.off_because or ''}".strip())
+
+
+def _usable(
+    backgrounds: Sequence[PhotoFile], photos: Sequence[PlacedPhoto], store: PhotoStore
+) -> tuple[list[PhotoFile], tuple[LeftOut, ...]]:
+    labelled = {photo.digest for photo in photos}
+    usable, left_out = [], []
+    for background in backgrounds:
+        try:
+            store.pixels(background)
+        except UnreadablePhoto as error:
+            left_out.append(LeftOut(path=background.path, reason=str(error)))
+            continue
+        if background.digest in labelled:
+            left_out.append(LeftOut(path=background.path, reason="a photo of the data set"))
+        else:
+            usable.append(background)
+    if not usable:
+        first = left_out[0]
+        raise LeaflabError(f"composite.folder has no usable photo ({first.path}: {first.reason})")
+    return usable, tuple(left_out)
+
+
+if __name__ == "__main__":
+    main(run)

@@ -1,0 +1,78 @@
+"""From U²-Net's coarse map to a mask that follows the leaf's edge and keeps its dead margins."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from leaflab.imaging.decode import Pixels
+
+Plane = NDArray[Any]
+
+# Lengths are in pixels of a photo scaled to this area.
+WORKING_AREA = 192 * 192
+_BAND = 5  # how far from the coarse edge colour may overrule the network
+_BINS = (12, 32, 32)  # of L, a and b
+_PLAIN_GROUND, _TISSUE_MARGIN = 0.25, 0.15  # in log(red or green / blue)
+
+
+def snap_to_edge(photo: Pixels, coarse: Plane) -> Plane:
+    """Near the edge, each pixel joins the side whose colours it shares."""
+    inside = coarse.astype(np.uint8)
+    depth = cv2.distanceTransform(inside, cv2.DIST_L2, 3)
+    depth -= cv2.distanceTransform(1 - inside, cv2.DIST_L2, 3)
+    lab = cv2.cvtColor(photo, cv2.COLOR_RGB2Lab)
+    lightness = lab[..., 0].astype(np.intp) * _BINS[0] >> 8
+    a, b = np.moveaxis(np.clip((lab[..., 1:].astype(np.intp) - 80) >> 2, 0, 31), 2, 0)
+    bins = (lightness * _BINS[1] + a) * _BINS[2] + b
+    odds = np.log(_density(bins[depth > _BAND]) / _density(bins[depth < -1]))
+    votes = cv2.GaussianBlur(np.clip(odds, -3, 3)[bins], (0, 0), 0.8)
+    return votes + depth * (3 / _BAND) > 0
+
+
+def cast_shadow(photo: Pixels) -> Plane:
+    """Colourless near-black, which U²-Net takes for leaf. Dead tissue is lighter, or brown."""
+    red, green, blue = cv2.split(cv2.blur(photo, (3, 3)).astype(np.int16))
+    return (np.maximum(green, blue) < 26) & (red - blue < 6) & (green - blue < 10)
+
+
+def cut_off_tissue(photo: Pixels, leaf: Plane) -> Plane:
+    """Patches beside the leaf that are far poorer in blue than the frame's rim, as tissue is."""
+    red, green, blue = cv2.split(cv2.blur(photo, (3, 3)).astype(np.float32) + 25)
+    yellowness = np.log(np.maximum(red, green) / blue)
+    ground = rim(leaf.shape) & ~leaf
+    # Among soil and other leaves, colour says nothing about what belongs to this one.
+    if not ground.any() or (usual := np.quantile(yellowness[ground], 0.9)) > _PLAIN_GROUND:
+        return np.zeros_like(leaf)
+    # A shadow that the leaf tints is dark and green; a dark dead margin is brown.
+    lit = (green > 0.7 * np.median(green[ground])) | (red > 1.25 * green)
+    tissue = (yellowness > max(usual, 0) + _TISSUE_MARGIN) & lit
+    patches = cv2.morphologyEx((tissue & ~leaf).astype(np.uint8), cv2.MORPH_OPEN, np.ones((4, 4)))
+    patches = (cv2.dilate(patches, np.ones((7, 7))) > 0) & tissue
+    count, pieces = cv2.connectedComponents((patches | leaf).astype(np.uint8))
+    return (np.bincount(pieces[leaf], minlength=count) > 0)[pieces] & ~leaf
+
+
+def largest_piece(mask: Plane) -> Plane:
+    """With its holes filled: to a colour model, a pale lesion can look like the table."""
+    outlines, _ = cv2.findContours(
+        mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    piece = np.zeros(mask.shape, np.uint8)
+    if outlines:
+        cv2.drawContours(piece, [max(outlines, key=cv2.contourArea)], 0, 1, cv2.FILLED)
+    return piece > 0
+
+
+def rim(shape: tuple[int, ...]) -> Plane:
+    frame = np.ones(shape, bool)
+    frame[4:-4, 4:-4] = False
+    return frame
+
+
+def _density(bins: Plane) -> Plane:
+    counts = np.bincount(bins, minlength=np.prod(_BINS)).astype(np.float32) / max(len(bins), 1)
+    by_lightness = counts.reshape(_BINS[0], -1)
+    counts = cv2.GaussianBlur(by_lightness, (1, 3), 0.5).reshape(-1, _BINS[2])
+    return cv2.GaussianBlur(counts, (3, 3), 0.6).ravel() + 1e-5

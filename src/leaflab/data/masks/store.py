@@ -1,0 +1,84 @@
+"""Leaf masks, kept on disk by the photo's content so that each is computed once."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, PngImagePlugin
+from tqdm import tqdm
+
+from leaflab.data.digests import digest_of
+from leaflab.data.masks.verdicts import TRUSTED
+from leaflab.data.masks.weights import LOCATION, MaskWeights
+from leaflab.data.records import ListedPhoto, PhotoFile, read_table
+from leaflab.data.store import PhotoStore
+from leaflab.files import write_bytes
+from leaflab.imaging.decode import Pixels
+from leaflab.workspace import Workspace
+
+_CODE_THAT_SHAPES_A_MASK = ("network.py", "refine.py", "cutout.py")
+
+
+@dataclass(frozen=True)
+class MaskStore:
+    folder: Path
+    photos: PhotoStore
+    weights: MaskWeights | None
+
+    @classmethod
+    def open(cls, workspace: Workspace, photos: PhotoStore) -> "MaskStore":
+        rows = read_table(workspace.data / "mask-weights.jsonl", MaskWeights)
+        code = [Path(__file__).with_name(name).read_bytes() for name in _CODE_THAT_SHAPES_A_MASK]
+        method = digest_of(repr(([row.digest for row in rows], code)).encode())[:8]
+        folder = workspace.cache / "masks" / f"{photos.folder.name}-{method}"
+        return cls(folder, photos, rows[0] if rows else None)
+
+    def covers(self, photo: ListedPhoto) -> bool:
+        """A field photo has a real background already."""
+        return not photo.field and bool(photo.mask or self.weights)
+
+    def mask(self, photo: PhotoFile) -> Pixels:
+        """(height, width) as the photo's pixels, 255 on the leaf. Needs `ensure` first."""
+        with Image.open(self._file(photo)) as image:
+            return np.asarray(image)
+
+    def verdict(self, photo: PhotoFile) -> str:
+        with Image.open(self._file(photo)) as image:
+            return str(image.info["verdict"])
+
+    def ensure(self, photos: Iterable[ListedPhoto]) -> None:
+        """Make the masks that the cache lacks. The network is loaded only if one needs it."""
+        missing = {p.digest: p for p in photos if self.covers(p) and not self._file(p).exists()}
+        for photo in missing.values():
+            if photo.mask:
+                size = self.photos.pixels(photo).shape[1::-1]
+                with Image.open(Path(self.photos.locations[photo.source], photo.mask)) as given:
+                    self._save(photo, np.asarray(given.convert("L").resize(size)), TRUSTED)
+        if self.weights and (rest := [photo for photo in missing.values() if not photo.mask]):
+            found = self._segment(rest, self.weights.network)
+            for cutout in tqdm(found, "leaf masks", len(rest), unit="photo", delay=1):
+                self._save(*cutout)
+
+    def _segment(
+        self, photos: Sequence[PhotoFile], network: str
+    ) -> Iterator[tuple[PhotoFile, Pixels, str]]:
+        from leaflab.data.masks.cutout import cut_out
+        from leaflab.data.masks.network import BATCH, SaliencyNet
+
+        net = SaliencyNet(network, Path(self.photos.locations[LOCATION]))
+        for start in range(0, len(photos), BATCH):
+            batch = photos[start : start + BATCH]
+            pixels = [self.photos.pixels(photo) for photo in batch]
+            for photo, values, logits in zip(batch, pixels, net.logits(pixels), strict=True):
+                yield photo, *cut_out(values, logits)
+
+    def _file(self, photo: PhotoFile) -> Path:
+        return self.folder / photo.digest[:2] / f"{photo.digest}.png"
+
+    def _save(self, photo: PhotoFile, mask: Pixels, verdict: str) -> None:
+        notes, png = PngImagePlugin.PngInfo(), io.BytesIO()
+        notes.add_text("verdict", verdict)
+        Image.fromarray(mask).save(png, "PNG", pnginfo=notes, compress_level=1)
+        write_bytes(self._file(photo), png.getvalue())
