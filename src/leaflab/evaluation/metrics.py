@@ -1,0 +1,71 @@
+"""Figures from true and predicted classes. Rows of a confusion matrix are the true classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Integers = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+CALIBRATION_BINS = 10
+
+
+def confusion_matrix(truth: Integers, answers: Integers, size: int) -> Integers:
+    return np.bincount(truth * size + answers, minlength=size * size).reshape(size, size)
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    photos: Integers
+    precision: Floats
+    recall: Floats
+    f1: Floats
+
+    @classmethod
+    def of(cls, confusion: Integers) -> "ClassScores":
+        right, photos, answered = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
+        return cls(
+            photos,
+            precision=right / answered.clip(1),
+            recall=right / photos.clip(1),
+            f1=2 * right / (photos + answered).clip(1),
+        )
+
+    def macro(self) -> dict[str, float]:
+        """Over the classes that have photos: field photos often cover only some."""
+        scores = {"f1": self.f1, "precision": self.precision, "recall": self.recall}
+        return {f"macro_{name}": float(s[self.photos > 0].mean()) for name, s in scores.items()}
+
+
+def grade_metrics(confusion: Integers) -> dict[str, float]:
+    """The share within one grade and, where it is defined, quadratic-weighted kappa."""
+    distance = np.abs(np.subtract(*np.indices(confusion.shape)))
+    figures = {"within_one": float(confusion[distance <= 1].sum() / confusion.sum())}
+    by_chance = np.outer(confusion.sum(1), confusion.sum(0)) / confusion.sum()
+    if chance_error := (distance**2 * by_chance).sum():
+        figures["kappa"] = float(1 - (distance**2 * confusion).sum() / chance_error)
+    return figures
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Mean confidence against accuracy, in those bins of equal width that hold photos."""
+
+    photos: Integers
+    confidence: Floats
+    accuracy: Floats
+
+    @classmethod
+    def of(cls, confidence: Floats, correct: NDArray[np.bool_]) -> "Calibration":
+        edges = np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1]
+        _, bins, photos = np.unique(
+            np.digitize(confidence, edges), return_inverse=True, return_counts=True
+        )
+        return cls(
+            photos, np.bincount(bins, confidence) / photos, np.bincount(bins, correct) / photos
+        )
+
+    @property
+    def error(self) -> float:
+        return float(np.average(np.abs(self.confidence - self.accuracy), weights=self.photos))

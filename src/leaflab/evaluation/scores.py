@@ -1,0 +1,97 @@
+"""Each held-out part's figures, for each task."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from leaflab.evaluation.answers import Answer
+from leaflab.evaluation.intervals import accuracy_interval
+from leaflab.evaluation.metrics import (
+    Calibration,
+    ClassScores,
+    Integers,
+    confusion_matrix,
+    grade_metrics,
+)
+from leaflab.inference.model_info import ModelInfo
+
+HELD_OUT_PARTS = {
+    "val": "Validation",
+    "test": "Test",
+    "field_val": "Field validation",
+    "field": "Field test",
+}
+
+
+@dataclass(frozen=True)
+class TaskScores:
+    names: Sequence[str]
+    confusion: Integers
+    by_class: ClassScores
+    calibration: Calibration
+    figures: dict[str, float]  # as in results/metrics.json
+
+
+Scores = dict[str, dict[str, TaskScores]]  # by part, then by task
+
+
+def score_parts(answers: Sequence[Answer], info: ModelInfo) -> Scores:
+    """A part without photos has no figures."""
+    parts = {part: [a for a in answers if a.photo.split == part] for part in HELD_OUT_PARTS}
+    return {part: _score_part(members, info) for part, members in parts.items() if members}
+
+
+def summary_lines(scores: Scores, synthetic: bool) -> list[str]:
+    line = "accuracy {accuracy:.1%} ({accuracy_low:.1%} to {accuracy_high:.1%}), "
+    line += "macro F1 {macro_f1:.1%}, {photos} " + ("synthetic leaves" if synthetic else "photos")
+    return [
+        f"{part} {task}: {line.format_map(scored.figures)}"
+        for part, tasks in scores.items()
+        for task, scored in tasks.items()
+    ]
+
+
+def _score_part(answers: Sequence[Answer], info: ModelInfo) -> dict[str, TaskScores]:
+    diseases = [info.classes.index(answer.photo.disease) for answer in answers]
+    tasks = {"disease": _score_task("disease", info.classes, answers, diseases)}
+    tasks["disease"].figures.update(_status_figures(answers))
+    graded = [(a, a.photo.severity) for a in answers if a.photo.severity is not None]
+    if graded and info.grades:
+        tasks["severity"] = _score_task("severity", info.grades, *zip(*graded, strict=True))
+        tasks["severity"].figures.update(grade_metrics(tasks["severity"].confusion))
+    return tasks
+
+
+def _score_task(
+    task: str, names: Sequence[str], answers: Sequence[Answer], labels: Sequence[int]
+) -> TaskScores:
+    probabilities = np.stack([answer.prediction.probabilities[task] for answer in answers])
+    groups = [answer.photo.group for answer in answers]
+    truth, guesses = np.array(labels), probabilities.argmax(1)
+    correct = truth == guesses
+    confusion = confusion_matrix(truth, guesses, len(names))
+    by_class = ClassScores.of(confusion)
+    calibration = Calibration.of(probabilities.max(1), correct)
+    low, high = accuracy_interval(correct, groups)
+    figures = {
+        "accuracy": float(correct.mean()),
+        "accuracy_low": low,
+        "accuracy_high": high,
+        **by_class.macro(),
+        "calibration_error": calibration.error,
+        "photos": len(answers),
+        "groups": len(set(groups)),
+    }
+    return TaskScores(names, confusion, by_class, calibration, figures)
+
+
+def _status_figures(answers: Sequence[Answer]) -> dict[str, float]:
+    statuses = np.array([answer.prediction.status for answer in answers])
+    correct = np.array([answer.correct for answer in answers])
+    figures = {f"{name}_share": (statuses == name).mean() for name in ("ok", "unsure", "unknown")}
+    ok = statuses == "ok"
+    figures["wrong_ok_share"] = (ok & ~correct).mean()
+    if ok.any():
+        figures["ok_accuracy"] = correct[ok].mean()
+    return {name: float(value) for name, value in figures.items()}

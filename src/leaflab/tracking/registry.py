@@ -1,0 +1,53 @@
+"""The files of a registered model, from an address such as models:/tomato@champion."""
+
+import importlib.util
+import tempfile
+from pathlib import Path
+
+from leaflab.data.digests import digest_of
+from leaflab.errors import LeaflabError, unknown_name
+from leaflab.files import write_bytes
+from leaflab.tracking.store import Store
+from leaflab.workspace import Workspace
+
+MODEL_FILE = "data/model.onnx"
+
+
+def model_file(address: str) -> Path:
+    return _fetch(address, MODEL_FILE)
+
+
+def weights_file(address: str) -> Path:
+    return _fetch(address, "weights.safetensors")
+
+
+def download(address: str, file: str, folder: Path) -> Path:
+    """Copy one file of a version into `folder`, from the store that is connected."""
+    from mlflow.store.artifact.models_artifact_repo import ModelsArtifactRepository
+
+    return Path(ModelsArtifactRepository(address).repo.download_artifacts(file, str(folder)))
+
+
+def _fetch(address: str, file: str) -> Path:
+    if importlib.util.find_spec("mlflow") is None:
+        raise LeaflabError(f"{address} needs MLflow: install it, or give the model's ONNX file")
+    from leaflab.tracking.client import connect
+
+    workspace = Workspace.current()
+    store = Store.of(workspace)
+    if store.database and not store.database.exists():
+        raise LeaflabError(
+            f"there is no MLflow store at {store}; run this in the project's folder, "
+            "or set MLFLOW_TRACKING_URI"
+        )
+    with connect(store) as client, tempfile.TemporaryDirectory() as scratch:
+        name = address.removeprefix("models:/").replace("@", "/").split("/")[0]
+        names = [model.name for model in client.search_registered_models(max_results=1000)]
+        if name not in names:
+            raise unknown_name("registered model", name, names)
+        content = download(address, file, Path(scratch)).read_bytes()
+    # By content, since an alias can move while the file is in use.
+    target = workspace.cache / "registry" / f"{digest_of(content)}{Path(file).suffix}"
+    if not target.exists():
+        write_bytes(target, content)
+    return target
