@@ -54,6 +54,7 @@ composite:
 train:
   seed: 0
   device: auto
+  launcher: python
   epochs: null
   image_size: null
   learning_rate: null
@@ -69,7 +70,126 @@ gates:
       accuracy: 0.6
       macro_f1: 0.55
 
+recipes:
+  fast:
+    pretrained: true
+    optimizer: adamw
+    learning_rate: 0.002
+    weight_decay: 0.05
+    schedule: anneal
+    batch_size: 32
+    epochs: 18
+    photo_budget: 300000
+    copies: 1
+    image_size: 224
+    first_size: 0.57
+    frozen: 0.165
+    label_smoothing: 0.1
+    balance: 0.5
+    composite_share: 0.5
+    companions: 3
+    field_share: 0.3
+    augmentation:
+      {flip: true, turn: 180, zoom: [0.85, 1.4], stretch: 0.2, shift: 0.1, brightness: 0.3,
+       contrast: 0.3, saturation: 0.4, tint: 0.08, blur: 0.1, noise: 0.0}
+  paper:
+    pretrained: false
+    optimizer: sgd
+    learning_rate: 0.01
+    weight_decay: 0.0
+    schedule: constant
+    batch_size: 16
+    epochs: 50
+    photo_budget: null
+    copies: 1
+    image_size: 224
+    first_size: 1.0
+    frozen: 0.0
+    label_smoothing: 0.0
+    balance: 0.0
+    composite_share: null
+    companions: 0
+    field_share: 0.0
+    augmentation:
+      {flip: true, turn: 180, zoom: [0.9, 1.1], stretch: 0.0, shift: 0.1, brightness: 0.2,
+       contrast: 0.2, saturation: 0.0, tint: 0.0, blur: 0.0, noise: 0.0}
+
 models:
+  # The default, and other general backbones. Any timm name works.
   mobilenetv3_large:
     network: timm
     options: {name: mobilenetv3_large_100.ra_in1k}
+  dinov2_small:
+    network: timm
+    options: {name: vit_small_patch14_dinov2.lvd142m}
+  convnext_tiny:
+    network: timm
+    options: {name: convnext_tiny.fb_in22k}
+  resnet18:
+    network: timm
+    options: {name: resnet18.a1_in1k}
+
+  # The five papers' networks.
+  sa_shufflenetv2:
+    network: shufflenetv2
+    options: {sa_stage: true, lfn: true, rfb: true, spd_conv: true}
+  pyconv_do_resnet50:
+    network: resnet50
+    options: {pyconv: true, do_conv: true}
+  sg_ica_mobilenetv3:
+    network: mobilenetv3_small
+    options: {sandglass: true, ica: true, elu: true}
+  se_multiresnet50:
+    network: resnet50
+    options: {attention: se}
+  lse_resnet50:
+    network: resnet50
+    options: {attention: se}
+
+  # Their bases.
+  shufflenetv2:
+    network: shufflenetv2
+  resnet50:
+    network: resnet50
+  mobilenetv3_small:
+    network: mobilenetv3_small
+
+  # The models that the papers compare with.
+  alexnet:
+    network: torchvision
+    options: {name: alexnet}
+  googlenet:
+    network: torchvision
+    options: {name: googlenet}
+  shufflenetv2_x1:
+    network: torchvision
+    options: {name: shufflenet_v2_x1_0}
+  vgg16:
+    network: timm
+    options: {name: vgg16.tv_in1k}
+  resnet34:
+    network: timm
+    options: {name: resnet34.a1_in1k}
+  resnet101:
+    network: timm
+    options: {name: resnet101.a1h_in1k}
+  mobilenetv2:
+    network: timm
+    options: {name: mobilenetv2_100.ra_in1k}
+  mobilenext:
+    network: mobilenext
+  efficientnet_b0:
+    network: timm
+    options: {name: efficientnet_b0.ra_in1k}
+  efficientnet_b2:
+    network: timm
+    options: {name: efficientnet_b2.ra_in1k}
+  mobilevit_s:
+    network: timm
+    options: {name: mobilevit_s.cvnets_in1k}
+  convnextv2:
+    network: timm
+    options: {name: convnextv2_femto.fcmae_ft_in1k}
+  vit:
+    network: timm
+    options: {name: vit_base_patch16_224.augreg2_in21k_ft_in1k}

@@ -1,18 +1,17 @@
 """One script for each stage of dvc.yaml. Each has `run(params, workspace)`."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 # A queued experiment must run the code that was queued, not the installed working copy.
 sys.path.insert(0, str(Path(__file__).parents[1] / "src"))
 
 from leaflab.errors import plain_errors
-from leaflab.settings.base import read_params
+from leaflab.settings.base import Params, read_params
 from leaflab.workspace import Workspace
 
 
-def main(run: Callable[[Mapping[str, Any], Workspace], None]) -> None:
+def main(run: Callable[[Params, Workspace], None]) -> None:
     with plain_errors():
         run(read_params(), Workspace.current())

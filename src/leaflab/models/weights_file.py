@@ -24,12 +24,16 @@ class ModelCard(Record):
     photo_size: int  # the argument of load_photo
     height: int  # the arguments of to_network_input
     width: int
+    learned_from: tuple[str, ...] = ()  # digests of the training photos, and of the teacher's
 
     @property
     def tasks(self) -> dict[str, int]:
-        severity = self.labels.severity
-        graded = {"severity": len(severity.grades)} if severity else {}
-        return {"disease": len(self.labels.classes), **graded}
+        return tasks_of(self.labels)
+
+
+def tasks_of(labels: Labels) -> dict[str, int]:
+    graded = {"severity": len(labels.severity.grades)} if labels.severity else {}
+    return {"disease": len(labels.classes), **graded}
 
 
 def save_weights(target: Path, model: LeafNet, card: ModelCard) -> None:

@@ -2,13 +2,49 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from leaflab.errors import unknown_name
 from leaflab.settings.base import Params, Section, Seed, Share, merged
 
 ImageSize = Annotated[int, Field(ge=32, le=1024)]
 BatchSize = Annotated[int, Field(ge=2)]
+BelowOne = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Augmentation(Section):
+    flip: bool
+    turn: Annotated[float, Field(ge=0, le=180)]
+    zoom: tuple[PositiveFloat, PositiveFloat]
+    stretch: Share
+    shift: Share
+    brightness: Share
+    contrast: Share
+    saturation: Share
+    tint: Share
+    blur: Share
+    noise: Share
+
+
+class Recipe(Section):
+    pretrained: bool
+    optimizer: Literal["muon", "adamw", "adam", "sgd"]
+    learning_rate: PositiveFloat
+    weight_decay: NonNegativeFloat
+    schedule: Literal["anneal", "constant"]
+    batch_size: BatchSize
+    epochs: PositiveInt
+    photo_budget: PositiveInt | None
+    copies: PositiveInt
+    image_size: ImageSize
+    first_size: Annotated[float, Field(gt=0, le=1)]
+    frozen: BelowOne
+    label_smoothing: BelowOne
+    balance: Share
+    composite_share: Share | None
+    companions: NonNegativeInt
+    field_share: BelowOne
+    augmentation: Augmentation
 
 
 class Model(Section):
@@ -20,8 +56,58 @@ class Model(Section):
 class Run(Section):
     seed: Seed
     device: Literal["auto", "cuda", "mps", "cpu"]
+    launcher: str
     epochs: PositiveInt | None
     image_size: ImageSize | None
     learning_rate: PositiveFloat | None
     batch_size: BatchSize | None
     teacher: str | None
+
+
+class _Choices(Section):
+    model: str
+    recipe: str
+    train: Run
+    models: dict[str, Any]
+    recipes: dict[str, dict[str, Any]]
+
+
+class TrainSettings(Section):
+    model: str
+    network: str
+    options: dict[str, Any]
+    recipe_name: str
+    recipe: Recipe
+    seed: int
+    device: str
+    teacher: str | None
+
+    @classmethod
+    def read(cls, params: Params) -> Self:
+        """The recipe, overlaid by the model's changes to it, and then by `train`'s."""
+        chosen = _Choices.read(params)
+        if chosen.model not in chosen.models:
+            raise unknown_name("model", chosen.model, chosen.models)
+        if chosen.recipe not in chosen.recipes:
+            raise unknown_name("recipe", chosen.recipe, chosen.recipes)
+        model = Model.parse(chosen.models[chosen.model], f"models.{chosen.model}")
+        for name in model.recipes.keys() - chosen.recipes.keys():
+            raise unknown_name(f"recipe under models.{chosen.model}:", name, chosen.recipes)
+
+        values = chosen.recipes[chosen.recipe]
+        Recipe.parse(values, f"recipes.{chosen.recipe}")
+        values = merged(values, model.recipes.get(chosen.recipe, {}))
+        run = chosen.train
+        values |= run.model_dump(include=set(Recipe.model_fields), exclude_none=True)
+        if run.epochs:
+            values["photo_budget"] = None
+        return cls(
+            model=chosen.model,
+            network=model.network,
+            options=model.options,
+            recipe_name=chosen.recipe,
+            recipe=Recipe.parse(values, f"models.{chosen.model}.recipes.{chosen.recipe}"),
+            seed=run.seed,
+            device=run.device,
+            teacher=run.teacher,
+        )

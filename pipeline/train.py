@@ -1,0 +1,47 @@
+"""Train the chosen model. Under torchrun, every process runs this and one writes."""
+
+from leaflab.data.composites.plan import Composite
+from leaflab.data.masks.store import MaskStore
+from leaflab.data.records import Labels, PlacedPhoto, read_table
+from leaflab.data.store import PhotoStore
+from leaflab.models.weights_file import save_weights
+from leaflab.settings.audit import AuditSettings
+from leaflab.settings.base import Params
+from leaflab.settings.train import TrainSettings
+from leaflab.spreadsheet import write_csv
+from leaflab.training.examples import Examples
+from leaflab.training.teacher import Teacher
+from leaflab.training.train import train
+from leaflab.workspace import Workspace
+from pipeline import main
+from pipeline.teacher import teacher_file
+
+
+def read_examples(params: Params, workspace: Workspace) -> tuple[list[PlacedPhoto], Examples]:
+    photos = read_table(workspace.data / "split.jsonl", PlacedPhoto)
+    composites = read_table(workspace.data / "composites.jsonl", Composite)
+    store = PhotoStore.open(workspace, AuditSettings.read(params).photo_size)
+    masks = MaskStore.open(workspace, store)
+    labels = Labels.load(workspace.data / "labels.json")
+    examples = Examples.gather(labels, photos, composites, store, masks.mask)
+    masks.ensure(photo for photo in examples.train if photo.digest in examples.backgrounds)
+    return photos, examples
+
+
+def run(params: Params, workspace: Workspace) -> None:
+    settings = TrainSettings.read(params)
+    photos, examples = read_examples(params, workspace)
+    weights = teacher_file(params, workspace)
+    teacher = Teacher(weights, examples.labels, photos) if weights else None
+    mirror = workspace.resolve(params["mirror"]) if params["mirror"] else None
+    trained = train(settings, examples, workspace.cache / "checkpoints", teacher, mirror)
+    if trained:
+        history = trained.summary.history
+        save_weights(workspace.results / "weights.safetensors", trained.model, trained.card)
+        trained.summary.save(workspace.results / "training.json")
+        curves = [list(row.values()) for row in history]
+        write_csv(workspace.results / "plots" / "curves.csv", list(history[0]), curves)
+
+
+if __name__ == "__main__":
+    main(run)

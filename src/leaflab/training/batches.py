@@ -1,0 +1,106 @@
+"""Draws to tensors. Photos stream from the store, so memory does not grow with their number."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from leaflab.data.augmentation import Reframe, camera_changes
+from leaflab.data.composites.render import Cutout, paste
+from leaflab.data.records import PlacedPhoto
+from leaflab.imaging.decode import Pixels
+from leaflab.imaging.network_input import to_network_input
+from leaflab.settings.train import Augmentation
+from leaflab.training.draws import Draw
+from leaflab.training.examples import Examples
+
+NO_GRADE = -1
+Batch = tuple[Tensor, dict[str, Tensor]]  # uint8 pixels, and class numbers for each task
+
+
+@dataclass(frozen=True)
+class Order:
+    """All that decides a batch, so that any worker, or a resumed run, makes the same one."""
+
+    draws: Sequence[Draw]
+    size: tuple[int, int]
+    seed: int | None = None  # None for validation, which is not augmented
+
+
+class Batches(Dataset[Batch]):
+    def __init__(self, examples: Examples, strength: Augmentation) -> None:
+        self.store, self.mask, self.labels = examples.store, examples.mask, examples.labels
+        self.strength = strength
+
+    def _cutout(self, photo: PlacedPhoto) -> Cutout:
+        return self.store.pixels(photo), self.mask(photo)
+
+    def _augmented(self, draws: Sequence[Draw], size: tuple[int, int], seed: int) -> list[Pixels]:
+        rng = np.random.default_rng(seed)
+        reframe = {whole: Reframe(self.strength, size, whole) for whole in (False, True)}
+        camera = camera_changes(self.strength)
+        # Compose would mix in the loader's worker, and with it the machine's number of cores.
+        for change in (*reframe.values(), *camera):
+            change.set_random_seed(int(rng.integers(2**32)))
+
+        def render(draw: Draw) -> Pixels:
+            graded = draw.photo.severity is not None
+            if draw.background is None:
+                image = reframe[graded](image=self.store.pixels(draw.photo))["image"]
+            else:
+                background = self.store.pixels(draw.background)
+                companions = [self._cutout(photo) for photo in draw.companions]
+                image = paste(*self._cutout(draw.photo), background, rng, size, companions, graded)
+            for change in camera:
+                image = change(image=image)["image"]
+            return np.asarray(image)
+
+        return [render(draw) for draw in draws]
+
+    def __getitem__(self, order: Order) -> Batch:
+        photos = [draw.photo for draw in order.draws]
+        if order.seed is None:
+            images = [to_network_input(self.store.pixels(photo), *order.size) for photo in photos]
+        else:
+            images = self._augmented(order.draws, order.size, order.seed)
+        targets = {"disease": [self.labels.classes.index(photo.disease) for photo in photos]}
+        if self.labels.severity:
+            targets["severity"] = [NO_GRADE if p.severity is None else p.severity for p in photos]
+        return torch.from_numpy(np.stack(images)), {k: torch.tensor(v) for k, v in targets.items()}
+
+
+def _single_threaded(_worker: int = 0) -> None:
+    # The pictures are small, and OpenCV's threads would fight PyTorch's.
+    cv2.setNumThreads(0)
+
+
+class Loader:
+    """One pool of workers for all epochs: starting a pool takes longer than an epoch on a GPU."""
+
+    def __init__(self, batches: Batches, device: torch.device) -> None:
+        _single_threaded()
+        cores = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        workers = min(cores // 8 if device.type == "cpu" else cores - 1, 14)
+        self._orders: list[Order] = []
+        self._loader = torch.utils.data.DataLoader(
+            batches,
+            batch_size=None,
+            sampler=self._orders,
+            num_workers=workers,
+            worker_init_fn=_single_threaded,
+            persistent_workers=workers > 0,
+            pin_memory=device.type == "cuda",
+            generator=torch.Generator(),  # or the loader would use up the dropout's random numbers
+        )
+        self._device = device
+
+    def __call__(self, orders: Sequence[Order]) -> Iterator[Batch]:
+        self._orders[:] = orders
+        for pixels, targets in self._loader:
+            moved = {k: v.to(self._device, non_blocking=True) for k, v in targets.items()}
+            yield pixels.to(self._device, non_blocking=True), moved

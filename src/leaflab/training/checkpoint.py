@@ -1,0 +1,64 @@
+"""Progress kept after each epoch, under a name that only the same training can find."""
+
+import io
+import json
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+
+import leaflab
+from leaflab.data.digests import digest_of
+from leaflab.files import write_bytes
+
+_CODE_THAT_SHAPES_WEIGHTS = (
+    "data/augmentation.py",
+    "data/composites/render.py",
+    "data/masks/*.py",
+    "imaging/*.py",
+    "models/**/*.py",
+    "training/*.py",
+)
+
+
+@dataclass
+class Progress:
+    training_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    history: list[dict[str, float]] = field(default_factory=list)
+    seconds: float = 0.0
+    photos: int = 0
+    learner: list[Any] | None = None
+    kept_epoch: int = 0
+    kept_weights: dict[str, Any] | None = None
+
+
+class Checkpoint:
+    def __init__(self, folder: Path, inputs: object) -> None:
+        """`inputs` is all that the weights depend on, besides the code, as JSON values."""
+        library = Path(leaflab.__file__).parent
+        code = [
+            digest_of(file.read_bytes())
+            for pattern in _CODE_THAT_SHAPES_WEIGHTS
+            for file in sorted(library.glob(pattern))
+        ]
+        name = digest_of(json.dumps([inputs, code, torch.__version__], sort_keys=True).encode())
+        self._unfinished, self._finished = folder / f"{name}.pt", folder / f"{name}.finished"
+
+    def load(self) -> Progress:
+        for file in (self._finished, self._unfinished):
+            if file.exists():
+                return Progress(**torch.load(file, "cpu", weights_only=True))
+        return Progress()
+
+    def save(self, progress: Progress, finished: bool) -> None:
+        """The newest finished training stays, in case the run dies before DVC has recorded it."""
+        # Through memory, since torch reports a full disk as a fault of its own file format.
+        content = io.BytesIO()
+        torch.save(vars(progress), content)
+        write_bytes(self._finished if finished else self._unfinished, content.getvalue())
+        if finished:
+            others = set(self._finished.parent.glob("[!.]*.finished")) - {self._finished}
+            for outdated in (self._unfinished, *others):
+                outdated.unlink(missing_ok=True)

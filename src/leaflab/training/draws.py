@@ -1,0 +1,68 @@
+"""What an epoch shows, and in which order."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from leaflab.data.records import PhotoFile, PlacedPhoto
+from leaflab.settings.train import Recipe
+from leaflab.training.examples import Examples
+
+# Past these, a few photos would be learnt by heart.
+_MOST_FIELD_REPEATS = 8
+_MOST_LEAF_REPEATS = 3
+
+
+@dataclass(frozen=True)
+class Draw:
+    photo: PlacedPhoto
+    background: PhotoFile | None = None
+    companions: tuple[PlacedPhoto, ...] = ()
+
+
+def _composited(
+    photos: list[PlacedPhoto], examples: Examples, recipe: Recipe, rng: np.random.Generator
+) -> list[Draw]:
+    """Swap the same share of every class for composites, so that a paste is no clue to the class."""
+    by_class = defaultdict(list)
+    for photo in photos:
+        by_class[photo.disease].append(photo)
+    leaves = {
+        disease: [photo for photo in members if photo.digest in examples.backgrounds]
+        for disease, members in by_class.items()
+    }
+    usable = min((len(leaves[name]) / len(by_class[name]) for name in by_class), default=0)
+    share = min(recipe.composite_share or 0, _MOST_LEAF_REPEATS * usable)
+
+    def draw(photo: PlacedPhoto) -> Draw:
+        if rng.random() >= share:
+            return Draw(photo)
+        kin = leaves[photo.disease]
+        if photo.digest not in examples.backgrounds:
+            photo = kin[rng.integers(len(kin))]
+        backgrounds = examples.backgrounds[photo.digest]
+        # More leaves would change the share of lesions that the grade stands for.
+        count = rng.integers(recipe.companions + 1) if photo.severity is None else 0
+        companions = tuple(kin[index] for index in rng.integers(len(kin), size=count))
+        return Draw(photo, backgrounds[rng.integers(len(backgrounds))], companions)
+
+    return [draw(photo) for photo in photos]
+
+
+def draw_epoch(examples: Examples, recipe: Recipe, rng: np.random.Generator) -> list[Draw]:
+    """Every epoch of a training has the same length."""
+    lab = [photo for photo in examples.train if not photo.field] * recipe.copies
+    field = [photo for photo in examples.train if photo.field] * recipe.copies
+    draws = _composited(lab, examples, recipe, rng)
+    if recipe.composite_share is None:
+        draws += [
+            Draw(photo, background)
+            for photo in lab
+            for background in examples.backgrounds.get(photo.digest, ())
+        ]
+    if field:
+        wanted = len(draws) * recipe.field_share / (1 - recipe.field_share)
+        repeats = min(max(1, round(wanted / len(field))), _MOST_FIELD_REPEATS)
+        draws += [Draw(photo) for photo in field] * repeats
+    return [draws[index] for index in rng.permutation(len(draws))]

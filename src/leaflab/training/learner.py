@@ -1,0 +1,106 @@
+"""A model with its optimisers on a device: one step of learning, and one pass of validation."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.parallel import DistributedDataParallel
+
+from leaflab.models.leafnet import LeafNet
+from leaflab.settings.train import Recipe
+from leaflab.training.batches import NO_GRADE, Batch
+from leaflab.training.depthwise import speed_up_depthwise
+from leaflab.training.device import autocast, choose_precision, keep_freed_memory
+from leaflab.training.graphs import Graphed
+from leaflab.training.loss import label_loss, smoothed_cross_entropy
+from leaflab.training.optimizers import build_optimizers, freeze_first_layers
+from leaflab.training.processes import Processes
+from leaflab.training.teacher import TEACHER_SHARE, Teacher
+
+
+def _tally(logits: Mapping[str, Tensor], targets: Mapping[str, Tensor]) -> Tensor:
+    """For each task: summed loss, right answers and labelled photos. It stays on the device."""
+    rows = [
+        [
+            smoothed_cross_entropy(logits[task].detach(), target, 0).sum(),
+            (logits[task].argmax(1) == target).sum(),
+            (target != NO_GRADE).sum(),
+        ]
+        for task, target in targets.items()
+    ]
+    return torch.stack([torch.stack(row) for row in rows])
+
+
+class Learner:
+    def __init__(
+        self,
+        model: LeafNet,
+        recipe: Recipe,
+        class_weights: Tensor,
+        teacher: Teacher | None,
+        device: torch.device,
+        processes: Processes,
+    ) -> None:
+        self.model, self.recipe, self.teacher = model, recipe, teacher
+        self.device, self.processes = device, processes
+        self.precision = choose_precision(device)
+        self.class_weights = class_weights.to(device)
+        for network in [model, teacher.model] if teacher else [model]:
+            network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if device.type == "cpu":
+            speed_up_depthwise(model)
+            keep_freed_memory()
+        self.frozen = freeze_first_layers(model, recipe.frozen)
+        steps_in = torch.bfloat16 if self.precision == torch.bfloat16 else torch.float32
+        self.optimizers = build_optimizers(model, recipe, steps_in)
+        self.scaler = torch.GradScaler(device.type, enabled=self.precision == torch.float16)
+        self.forward: Callable[[Tensor], dict[str, Tensor]] = model
+        if processes.count > 1:
+            self.forward = DistributedDataParallel(model)
+        elif device.type == "cuda":
+            self.forward = Graphed(model)
+
+    def _step(self, batch: Batch, rate_factor: float) -> Tensor:
+        pixels, targets = batch
+        with autocast(self.device, self.precision):
+            logits = self.forward(pixels)
+            loss = label_loss(logits, targets, self.class_weights, self.recipe.label_smoothing)
+            if self.teacher:
+                loss = loss.lerp(self.teacher.loss(pixels, logits), TEACHER_SHARE)
+        self.scaler.scale(loss).backward()
+        for optimizer in self.optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = self.recipe.learning_rate * rate_factor
+            self.scaler.step(optimizer)
+            optimizer.zero_grad()
+        self.scaler.update()
+        return _tally(logits, targets)
+
+    def _figures(self, tallies: Iterable[Tensor]) -> dict[str, float]:
+        start = torch.zeros(len(self.model.heads), 3, device=self.device)
+        totals = self.processes.total(sum(tallies, start)).cpu()
+        losses, accuracies = (totals[:, :2] / totals[:, 2:].clamp(min=1)).T
+        names = ("accuracy", "severity_accuracy")
+        return {"loss": losses.mean().item(), **dict(zip(names, accuracies.tolist(), strict=False))}
+
+    def learn(self, batches: Iterable[Batch], rate_factors: Iterable[float]) -> dict[str, float]:
+        self.model.train()
+        for layer in self.frozen:
+            layer.training = False
+        steps = zip(batches, rate_factors, strict=True)
+        return self._figures(self._step(batch, factor) for batch, factor in steps)
+
+    @torch.no_grad()
+    def validate(self, batches: Iterable[Batch]) -> dict[str, float]:
+        self.model.eval()
+        self.processes.share_buffers(self.model)
+        with autocast(self.device, self.precision):
+            return self._figures(_tally(self.model(pixels), targets) for pixels, targets in batches)
+
+    def state_dict(self) -> list[Any]:
+        return [part.state_dict() for part in (self.model, self.scaler, *self.optimizers)]
+
+    def load_state_dict(self, states: list[Any]) -> None:
+        for part, state in zip((self.model, self.scaler, *self.optimizers), states, strict=True):
+            part.load_state_dict(state)

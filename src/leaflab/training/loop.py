@@ -1,0 +1,90 @@
+"""The epochs of a training."""
+
+import copy
+import math
+import time
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from leaflab.errors import LeaflabError
+from leaflab.training.batches import Batches, Loader, Order
+from leaflab.training.checkpoint import Checkpoint, Progress
+from leaflab.training.draws import Draw, draw_epoch
+from leaflab.training.examples import Examples
+from leaflab.training.learner import Learner
+from leaflab.training.schedule import count_epochs, input_shape, rate_factor, side_at
+
+
+def _training_orders(
+    learner: Learner, examples: Examples, size: tuple[int, int], rng: np.random.Generator
+) -> list[Order]:
+    """This process's share of each batch. The last batch is filled up from the first."""
+    rank, count = learner.processes.rank, learner.processes.count
+    draws = draw_epoch(examples, learner.recipe, rng)
+    each = max(2, min(learner.recipe.batch_size, len(draws)) // count)
+    steps = math.ceil(len(draws) / (each * count))
+    places = np.arange(steps * count * each).reshape(steps, count, each)[:, rank] % len(draws)
+    seeds = rng.integers(2**32, size=(steps, count))[:, rank]
+    return [
+        Order([draws[place] for place in batch], size, int(seed))
+        for batch, seed in zip(places, seeds, strict=True)
+    ]
+
+
+def _validation_orders(learner: Learner, examples: Examples, size: tuple[int, int]) -> list[Order]:
+    draws, each = [Draw(photo) for photo in examples.val], learner.recipe.batch_size
+    orders = [Order(draws[start : start + each], size) for start in range(0, len(draws), each)]
+    return orders[learner.processes.rank :: learner.processes.count]
+
+
+def _is_kept(learner: Learner, history: list[dict[str, float]], epochs: int) -> bool:
+    """An annealed training is best at its end; at a constant rate, validation picks the epoch."""
+    if learner.recipe.schedule == "anneal":
+        return len(history) == epochs
+    scores = [row["val_accuracy"] + row.get("val_severity_accuracy", 0) for row in history]
+    return scores[-1] == max(scores)
+
+
+def fit(learner: Learner, examples: Examples, seed: int, checkpoint: Checkpoint) -> Progress:
+    """Train from the last finished epoch. Each epoch's randomness comes from its number alone."""
+    recipe, processes = learner.recipe, learner.processes
+    progress = processes.from_writer(checkpoint.load() if processes.writes else Progress())
+    if progress.learner:
+        learner.load_state_dict(progress.learner)
+    load = Loader(Batches(examples, recipe.augmentation), learner.device)
+    photos = len(draw_epoch(examples, recipe, np.random.default_rng(seed)))
+    epochs = count_epochs(recipe, photos)
+
+    for epoch in range(len(progress.history), epochs):
+        started = time.perf_counter()
+        torch.manual_seed(hash((seed, epoch, processes.rank)))
+        side = side_at(recipe, epoch, epochs)
+        size = input_shape(examples, side, learner.model.backbone.size_multiple)
+        orders = _training_orders(learner, examples, size, np.random.default_rng([seed, epoch]))
+        steps = len(orders)
+        factors = [rate_factor(recipe, epoch * steps + n, epochs * steps) for n in range(steps)]
+        title = f"epoch {epoch + 1}/{epochs}"
+        hidden = None if processes.writes else True  # None hides the bar from log files
+        batches = tqdm(load(orders), title, steps, leave=False, disable=hidden)
+        parts = {"train": learner.learn(batches, factors)}
+        parts["val"] = learner.validate(load(_validation_orders(learner, examples, size)))
+
+        row = {f"{part}_{name}": v for part, found in parts.items() for name, v in found.items()}
+        if not all(map(math.isfinite, row.values())):
+            raise LeaflabError(f"the loss is not finite in {title}; lower train.learning_rate")
+        progress.history.append({"epoch": epoch + 1, **row})
+        progress.photos += photos
+        if _is_kept(learner, progress.history, epochs):
+            progress.kept_epoch = epoch + 1
+            progress.kept_weights = copy.deepcopy(learner.model.state_dict())
+        finished = epoch + 1 == epochs
+        progress.learner = None if finished else learner.state_dict()
+        progress.seconds += time.perf_counter() - started
+        if processes.writes:
+            checkpoint.save(progress, finished)
+            print(
+                title, *(f"{name} {value:.3f}" for name, value in row.items()), sep="  ", flush=True
+            )
+    return progress

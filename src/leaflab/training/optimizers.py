@@ -1,0 +1,46 @@
+"""Which weights learn, and by which rule."""
+
+from functools import partial
+
+import torch
+from torch import nn
+from torch.optim import SGD, Adam, AdamW, Optimizer
+
+from leaflab.models.leafnet import LeafNet
+from leaflab.settings.train import Recipe
+from leaflab.training.muon import Muon
+
+_RULES = {"sgd": partial(SGD, momentum=0.9), "adam": Adam, "adamw": AdamW, "muon": AdamW}
+_MUON_SIDES = (8, 512)
+
+
+def freeze_first_layers(model: LeafNet, share: float) -> list[nn.Module]:
+    """The first layers see the largest maps, so their gradients cost the most and teach the least."""
+    layers = [layer for layer in model.backbone.modules() if list(layer.parameters(recurse=False))]
+    frozen = layers[: round(share * len(layers))] if model.backbone.pretrained else []
+    for layer in frozen:
+        for weight in layer.parameters(recurse=False):
+            weight.requires_grad_(False)
+    return frozen
+
+
+def _suits_muon(layer: nn.Module) -> bool:
+    if not isinstance(layer, nn.Conv2d | nn.Linear) or getattr(layer, "groups", 1) > 1:
+        return False
+    # Orthogonalising costs the short side squared, which the widest layers would not repay.
+    return _MUON_SIDES[0] <= min(len(layer.weight), layer.weight[0].numel()) <= _MUON_SIDES[1]
+
+
+def build_optimizers(model: LeafNet, recipe: Recipe, precision: torch.dtype) -> list[Optimizer]:
+    suited = filter(_suits_muon, model.backbone.modules()) if recipe.optimizer == "muon" else ()
+    matrices = {layer.weight for layer in suited}
+    learning = [weight for weight in model.parameters() if weight.requires_grad]
+    rest = [weight for weight in learning if weight not in matrices]
+    groups = [
+        {"params": [w for w in rest if w.ndim > 1], "weight_decay": recipe.weight_decay},
+        {"params": [w for w in rest if w.ndim <= 1], "weight_decay": 0.0},
+    ]
+    optimizers = [_RULES[recipe.optimizer](groups, lr=recipe.learning_rate, fused=True)]
+    if weights := [weight for weight in learning if weight in matrices]:
+        optimizers.append(Muon(weights, recipe.learning_rate, recipe.weight_decay, precision))
+    return optimizers

@@ -1,0 +1,94 @@
+"""From settings and photos to a trained model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from leaflab.models.leafnet import LeafNet
+from leaflab.models.registry import build_model
+from leaflab.models.weights_file import ModelCard, tasks_of
+from leaflab.settings.train import TrainSettings
+from leaflab.training.checkpoint import Checkpoint
+from leaflab.training.device import choose_device
+from leaflab.training.examples import Examples
+from leaflab.training.learner import Learner
+from leaflab.training.loop import fit
+from leaflab.training.loss import class_weights
+from leaflab.training.processes import joined
+from leaflab.training.schedule import input_shape
+from leaflab.training.summary import TrainingSummary
+from leaflab.training.teacher import Teacher
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: LeafNet
+    card: ModelCard
+    summary: TrainingSummary
+
+
+def _starting_model(settings: TrainSettings, examples: Examples, mirror: Path | None) -> LeafNet:
+    torch.manual_seed(settings.seed)
+    tasks = tasks_of(examples.labels)
+    model = build_model(
+        settings.network, settings.options, tasks, settings.recipe.pretrained, mirror
+    )
+    if model.backbone.pretrained:
+        # A random head's first gradients would scramble the features that were loaded.
+        for weight in model.heads.parameters():
+            torch.nn.init.zeros_(weight)
+    return model
+
+
+def train(
+    settings: TrainSettings,
+    examples: Examples,
+    checkpoints: Path,
+    teacher: Teacher | None = None,
+    mirror: Path | None = None,
+) -> Trained | None:
+    """Of several processes, only the one that writes the outputs gets the result."""
+    recipe, device = settings.recipe, choose_device(settings.device)
+    with joined(device) as processes:
+        model = _starting_model(settings, examples, mirror)
+        if processes.writes:
+            start = "pretrained weights" if model.backbone.pretrained else "scratch"
+            graded = "" if examples.labels.severity else " only, as the data has no severity"
+            tasks = " and ".join(model.heads)
+            print(f"Training {settings.model} on {device.type} from {start}: {tasks}{graded}")
+        weights = class_weights(examples, recipe.balance)
+        learner = Learner(model, recipe, weights, teacher, device, processes)
+        inputs = [settings.model_dump(), examples.digest(), teacher and teacher.digest]
+        checkpoint = Checkpoint(checkpoints, [*inputs, device.type, processes.count])
+        progress = fit(learner, examples, settings.seed, checkpoint)
+    if not processes.writes:
+        return None
+
+    assert progress.kept_weights is not None
+    model.load_state_dict(progress.kept_weights)
+    height, width = input_shape(examples, recipe.image_size, model.backbone.size_multiple)
+    inherited = teacher.card.learned_from if teacher else ()
+    learned_from = sorted({photo.digest for photo in examples.train}.union(inherited))
+    card = ModelCard(
+        model=settings.model,
+        network=settings.network,
+        options=settings.options,
+        labels=examples.labels,
+        photo_size=examples.store.photo_size,
+        height=height,
+        width=width,
+        learned_from=tuple(learned_from),
+    )
+    summary = TrainingSummary(
+        training_id=progress.training_id,
+        settings=settings.model_dump(mode="json"),
+        history=progress.history,
+        kept_epoch=progress.kept_epoch,
+        train_seconds=progress.seconds,
+        photos_per_second=progress.photos / progress.seconds,
+        device=torch.cuda.get_device_name() if device.type == "cuda" else device.type,
+        pretrained=model.backbone.pretrained,
+        learned_from=learned_from,
+    )
+    return Trained(model.eval(), card, summary)

@@ -1,0 +1,49 @@
+import pytest
+
+from leaflab.errors import LeaflabError
+from leaflab.settings.base import merged, read_params
+from leaflab.settings.train import TrainSettings
+from leaflab.training.schedule import count_epochs, side_at
+
+
+@pytest.fixture(scope="module")
+def params(pytestconfig):
+    return read_params(pytestconfig.rootpath / "params.yaml")
+
+
+def test_every_model_has_every_recipe(params):
+    for model in params["models"]:
+        for recipe in params["recipes"]:
+            assert TrainSettings.read(params | {"model": model, "recipe": recipe}).model == model
+
+
+def test_the_run_overrides_the_model_which_overrides_the_recipe(params):
+    changes = {
+        "models": {params["model"]: {"recipes": {"fast": {"epochs": 7, "batch_size": 9}}}},
+        "train": {"epochs": 300},
+    }
+    recipe = TrainSettings.read(merged(params, changes)).recipe
+    assert recipe.batch_size == 9
+    assert count_epochs(recipe, photos_per_epoch=50_000) == 300
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"model": "resnet5"}, "unknown model 'resnet5'; choose from: .*se_multiresnet50"),
+        ({"recipe": "slow"}, "unknown recipe 'slow'; choose from: fast"),
+        ({"train": {"epoch": 3}}, "unknown setting 'epoch'; choose from: .*epochs"),
+        ({"train": {"epochs": 0}}, "train.epochs: .*greater than 0"),
+        ({"train": {"device": "gpu"}}, "train.device: .*'cuda'"),
+    ],
+)
+def test_a_mistake_names_the_choices(params, changes, message):
+    with pytest.raises(LeaflabError, match=message):
+        TrainSettings.read(merged(params, changes))
+
+
+@pytest.mark.parametrize("epochs", [1, 2, 3, 20])
+def test_the_image_grows_to_full_size(make_settings, epochs):
+    recipe = make_settings(image_size=200, first_size=0.5).recipe
+    sides = [side_at(recipe, epoch, epochs) for epoch in range(epochs)]
+    assert sides == sorted(sides) and sides[0] >= 100 and sides[-1] == 200

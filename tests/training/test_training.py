@@ -1,0 +1,162 @@
+import dataclasses
+import os
+import pickle
+import socket
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from leaflab.errors import LeaflabError
+from leaflab.imaging.network_input import to_network_input
+from leaflab.models.weights_file import load_weights, save_weights
+from leaflab.training.checkpoint import Checkpoint
+from leaflab.training.device import choose_device
+from leaflab.training.summary import TrainingSummary
+from leaflab.training.teacher import Teacher
+from leaflab.training.train import train
+
+
+def same_weights(first, second):
+    pairs = zip(first.state_dict().values(), second.state_dict().values(), strict=True)
+    return all(torch.equal(*pair) for pair in pairs)
+
+
+def answers(model, examples):
+    images = [to_network_input(examples.store.pixels(photo), 32, 32) for photo in examples.val]
+    with torch.no_grad():
+        return model(torch.stack([torch.tensor(image) for image in images]))["disease"].argmax(1)
+
+
+def interrupt_after(epochs, monkeypatch):
+    save = Checkpoint.save
+
+    def save_then_stop(self, progress, finished):
+        save(self, progress, finished)
+        if len(progress.history) == epochs:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Checkpoint, "save", save_then_stop)
+
+
+@pytest.fixture(scope="module")
+def learnt(make_examples, make_settings, tmp_path_factory):
+    settings = make_settings(epochs=6, copies=4, learning_rate=0.005)
+    return train(settings, make_examples(graded=True), tmp_path_factory.mktemp("checkpoints"))
+
+
+@pytest.fixture(scope="module")
+def teacher_file(learnt, tmp_path_factory):
+    file = tmp_path_factory.mktemp("teacher") / "weights.safetensors"
+    save_weights(file, learnt.model, learnt.card)
+    return file
+
+
+def test_both_heads_learn(learnt):
+    last = learnt.summary.history[-1]
+    assert last["val_accuracy"] > 0.9 and last["val_severity_accuracy"] > 0.9
+
+
+def test_saved_weights_open_whole(learnt, teacher_file):
+    model, card = load_weights(teacher_file)
+    assert card == learnt.card and same_weights(model, learnt.model)
+
+
+@pytest.mark.parametrize("recipe", [{}, {"optimizer": "sgd", "schedule": "constant"}])
+def test_a_resumed_training_ends_as_an_unbroken_one(
+    make_examples, make_settings, tmp_path, monkeypatch, capsys, recipe
+):
+    given = make_settings(epochs=3, **recipe), make_examples()
+    unbroken = train(*given, tmp_path / "unbroken")
+    interrupt_after(1, monkeypatch)
+    with pytest.raises(KeyboardInterrupt):
+        train(*given, tmp_path)
+    capsys.readouterr()
+    resumed = train(*given, tmp_path)
+    assert "epoch 1/3" not in capsys.readouterr().out
+    assert same_weights(resumed.model, unbroken.model)
+    assert resumed.summary.history == unbroken.summary.history
+    assert train(*given, tmp_path).summary == resumed.summary
+
+
+@pytest.mark.parametrize("change", ["settings", "photos"])
+def test_another_trainings_checkpoint_is_not_resumed(
+    make_examples, make_settings, tmp_path, monkeypatch, capsys, change
+):
+    settings, examples = make_settings(), make_examples()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        interrupt_after(1, patch)
+        train(settings, examples, tmp_path)
+    capsys.readouterr()
+    if change == "settings":
+        settings = make_settings(weight_decay=0.01)
+    else:
+        examples = dataclasses.replace(examples, train=examples.train[1:])
+    train(settings, examples, tmp_path)
+    assert "epoch 1/2" in capsys.readouterr().out
+
+
+def test_a_loss_that_is_not_finite_stops_the_run(make_examples, make_settings, tmp_path):
+    with pytest.raises(LeaflabError, match="not finite"):
+        train(make_settings(optimizer="sgd", learning_rate=1e30), make_examples(), tmp_path)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
+def test_a_missing_gpu_is_an_error():
+    with pytest.raises(LeaflabError, match="cuda, but this machine has"):
+        choose_device("cuda")
+
+
+def test_a_student_follows_its_teacher(make_examples, make_settings, teacher_file, tmp_path):
+    examples = make_examples(graded=True)
+    mislabelled = [photo.model_copy(update={"disease": "mould"}) for photo in examples.train]
+    teacher = Teacher(teacher_file, examples.labels, examples.val)
+    settings = make_settings(epochs=6, copies=4, learning_rate=0.005, balance=0)
+    student = train(settings, dataclasses.replace(examples, train=mislabelled), tmp_path, teacher)
+    agreement = answers(student.model, examples) == answers(teacher.model, examples)
+    assert agreement.float().mean() > 0.8
+
+
+def test_a_teacher_that_saw_held_out_photos_is_refused(make_examples, teacher_file):
+    examples = make_examples(graded=True)
+    moved = examples.train[0].model_copy(update={"split": "test"})
+    with pytest.raises(LeaflabError, match="learnt from 1 photos"):
+        Teacher(teacher_file, examples.labels, [moved])
+
+
+def test_a_teacher_of_other_labels_is_refused(make_examples, teacher_file):
+    with pytest.raises(LeaflabError, match="other classes or grades"):
+        Teacher(teacher_file, make_examples().labels, [])
+
+
+ONE_OF_TWO_PROCESSES = """
+import os, pickle, sys
+from pathlib import Path
+from leaflab.training.train import train
+from leaflab.models.weights_file import save_weights
+folder = Path(sys.argv[1])
+if trained := train(*pickle.loads((folder / "given").read_bytes()), folder):
+    save_weights(folder / f"{os.environ['RANK']}.safetensors", trained.model, trained.card)
+    trained.summary.save(folder / "summary.json")
+"""
+
+
+def test_two_processes_have_one_writer_and_exact_figures(make_examples, make_settings, tmp_path):
+    # 15 validation photos in batches of 12 divide unevenly between the processes.
+    examples = dataclasses.replace(make_examples(), mask=None)
+    settings = make_settings(epochs=5, copies=4, learning_rate=0.005)
+    (tmp_path / "given").write_bytes(pickle.dumps((settings, examples)))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1])}
+    group |= {"WORLD_SIZE": "2", "OMP_NUM_THREADS": "1", "USE_LIBUV": "0"}
+    command = [sys.executable, "-c", ONE_OF_TWO_PROCESSES, tmp_path]
+    ranks = [subprocess.Popen(command, env=os.environ | group | {"RANK": r}) for r in "01"]
+    assert [rank.wait(300) for rank in ranks] == [0, 0]
+
+    assert [file.name for file in tmp_path.glob("*.safetensors")] == ["0.safetensors"]
+    model, _ = load_weights(tmp_path / "0.safetensors")
+    truth = torch.tensor([examples.labels.classes.index(p.disease) for p in examples.val])
+    reported = TrainingSummary.load(tmp_path / "summary.json").history[-1]["val_accuracy"]
+    assert reported == pytest.approx((answers(model, examples) == truth).float().mean().item())
+    assert reported > 0.6
