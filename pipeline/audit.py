@@ -1,0 +1,27 @@
+"""Decode each photo once, find the photos of one leaf, and check the table of photos."""
+
+from leaflab.data.audit.whole import audit
+from leaflab.data.records import Dataset, Labels, LeftOut, ListedPhoto, read_table, write_table
+from leaflab.data.store import PhotoStore
+from leaflab.settings.audit import AuditSettings
+from leaflab.settings.base import Params
+from leaflab.workspace import Workspace
+from pipeline import main
+
+
+def run(params: Params, workspace: Workspace) -> None:
+    settings = AuditSettings.read(params)
+    photos = audit(
+        read_table(workspace.data / "listing.jsonl", ListedPhoto),
+        read_table(workspace.data / "unlisted.jsonl", LeftOut),
+        Labels.load(workspace.data / "labels.json"),
+        Dataset.load(workspace.data / "dataset.json"),
+        settings,
+        PhotoStore.open(workspace, settings.photo_size),
+        workspace.results / "audit.html",
+    )
+    write_table(workspace.data / "photos.jsonl", photos)
+
+
+if __name__ == "__main__":
+    main(run)

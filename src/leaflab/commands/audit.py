@@ -1,0 +1,87 @@
+"""`leaflab audit`: check a folder of photos without a project, and without writing into it."""
+
+import argparse
+import importlib.util
+import json
+import tempfile
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from leaflab.commands.init import ORIGIN
+from leaflab.errors import LeaflabError, unknown_name
+from leaflab.files import write_text
+from leaflab.workspace import Workspace
+
+_SECTIONS = ("labels", "audit")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("photos", type=Path, metavar="FOLDER", help="a folder or zip of photos")
+    parser.add_argument("--labels", metavar="TABLE", help="a CSV or Excel table of labels")
+    parser.add_argument("-o", "--output", type=Path, help="the page (default: <name>-audit.html)")
+    parser.add_argument(
+        "-S",
+        dest="settings",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a setting of params.yaml, such as labels.sheet=2024 or audit.min_side=64",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if importlib.util.find_spec("great_expectations") is None:
+        raise LeaflabError("the audit needs Great Expectations: install leaflab's `train` extra")
+    from leaflab.data.audit.whole import audit
+    from leaflab.data.records import Dataset
+    from leaflab.data.sources.own import read_own
+    from leaflab.data.store import PhotoStore
+    from leaflab.settings.audit import AuditSettings
+    from leaflab.settings.labels import LabelSettings
+
+    params = _params(arguments.settings, arguments.labels)
+    labels, settings = LabelSettings.read(params), AuditSettings.read(params)
+    photos = arguments.photos.expanduser().resolve()
+    dataset = Dataset(name=photos.name if photos.is_dir() else photos.stem)
+    page = _page(arguments.output, photos, dataset.name)
+    here = Workspace.current()
+    with tempfile.TemporaryDirectory(prefix="leaflab-") as scratch:
+        # In a project, training reuses the decoded photos. Elsewhere nothing is left behind.
+        in_project = (here.root / "dvc.yaml").exists() and not here.root.is_relative_to(photos)
+        workspace = Workspace(here.root if in_project else Path(scratch), data=Path(scratch))
+        if labels.file and (table := here.resolve(labels.file)).exists():
+            labels = labels.model_copy(update={"file": str(table)})
+        listing = read_own(photos, labels, workspace)
+        write_text(workspace.data / "locations.json", json.dumps(listing.locations, default=str))
+        store = PhotoStore.open(workspace, settings.photo_size)
+        audit(listing.photos, listing.left_out, listing.labels, dataset, settings, store, page)
+
+
+def _params(assignments: list[str], table: str | None) -> dict[str, Any]:
+    from ruamel.yaml import YAML, YAMLError
+
+    from leaflab.settings.base import merged, read_params
+
+    params = read_params(ORIGIN / "params.yaml")
+    params = merged(params, {"labels": {"file": table}})
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        keys = name.split(".")
+        if not equals or keys[0] not in _SECTIONS:
+            raise unknown_name("setting", assignment, (f"{s}.NAME=VALUE" for s in _SECTIONS))
+        try:
+            value = YAML(typ="safe", pure=True).load(text)
+        except YAMLError:
+            raise LeaflabError(f"the value of {name} needs quotes: {text}") from None
+        params = merged(params, reduce(lambda inner, key: {key: inner}, reversed(keys), value))
+    return params
+
+
+def _page(chosen: Path | None, photos: Path, name: str) -> Path:
+    page = (chosen or Path(f"{name}-audit.html")).expanduser().resolve()
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise LeaflabError(f"--output is the page to write, so it ends in .html, unlike {page}")
+    if not chosen and page.is_relative_to(photos):
+        return Path(tempfile.mkdtemp(prefix="leaflab-"), page.name)
+    return page
