@@ -1,34 +1,24 @@
 """The photos that a user means by a list of files and folders."""
 
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from leaflab.imaging.decode import PHOTO_SUFFIXES
 from leaflab.inference.prediction import Prediction
+from leaflab.walking import walk_files
 
 
 def find_photos(typed_paths: Iterable[str]) -> Iterator[str | Prediction]:
     """Paths of photos, and an `error` answer for each folder that is empty or can't be read."""
     for typed in typed_paths:
-        if Path(typed).is_dir():
-            found = list(_walk(Path(typed), frozenset()))
-            yield from found or [Prediction("error", typed, error="no photos in this folder")]
-        else:
+        if not os.path.isdir(typed):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
             yield typed
-
-
-def _walk(folder: Path, above: frozenset[Path]) -> Iterator[str | Prediction]:
-    if folder.resolve() in above:  # a link back up the tree
-        return
-    try:
-        names = sorted(entry.name for entry in folder.iterdir())
-    except OSError as error:
-        yield Prediction("error", str(folder), error=error.strerror)
-        return
-    for name in names:
-        if name.startswith((".", "__MACOSX")):
             continue
-        if (entry := folder / name).is_dir():
-            yield from _walk(entry, above | {folder.resolve()})
-        elif entry.suffix.lower() in PHOTO_SUFFIXES:
-            yield str(entry)
+        faults: list[OSError] = []
+        files = (Path(typed, name) for name in walk_files(Path(typed), faults.append))
+        photos = [str(file) for file in files if file.suffix.lower() in PHOTO_SUFFIXES]
+        yield from photos
+        yield from (Prediction("error", fault.filename, error=fault.strerror) for fault in faults)
+        if not photos and not faults:
+            yield Prediction("error", typed, error="no photos in this folder")
