@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor, nn
 
+from leaflab.models.blocks.pooling import average
+
 
 def resized(maps: Tensor, size: tuple[int, int]) -> Tensor:
     return nn.functional.interpolate(maps, size, mode="bilinear")
@@ -25,7 +27,7 @@ class Backbone(nn.Module):
 
     def embed(self, feature_map: Tensor) -> Tensor:
         """(N, C, h, w) to (N, width), for any h and w down to 1."""
-        return feature_map.mean((2, 3))
+        return average(feature_map).flatten(1)
 
 
 class LeafNet(nn.Module):

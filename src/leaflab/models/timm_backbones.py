@@ -8,6 +8,7 @@ from timm.layers import resample_abs_pos_embed
 from torch import Tensor, nn
 
 from leaflab.models.leafnet import Backbone, resized
+from leaflab.models.timm_pooling import speed_up_pooling
 
 
 class TimmBackbone(Backbone):
@@ -16,6 +17,7 @@ class TimmBackbone(Backbone):
     def __init__(self, net: Any, only_size: tuple[int, int] | None = None) -> None:
         super().__init__()
         self.net = net
+        speed_up_pooling(net)
         self.only_size = only_size
         self.width = net.head_hidden_size
         self.mean, self.std = net.pretrained_cfg["mean"], net.pretrained_cfg["std"]

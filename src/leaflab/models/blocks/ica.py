@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from leaflab.models.blocks.conv import conv_bn
+from leaflab.models.blocks.pooling import average
 
 
 class ICA(nn.Module):
@@ -18,7 +19,7 @@ class ICA(nn.Module):
         self.column_gate = nn.Conv2d(hidden, width, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        rows, columns = (x.mean(axis, keepdim=True) + x.amax(axis, keepdim=True) for axis in (3, 2))
+        rows, columns = (average(x, (axis,)) + x.amax(axis, keepdim=True) for axis in (3, 2))
         both = self.shared(torch.cat([rows, columns.transpose(2, 3)], dim=2))
         rows, columns = both.split([x.shape[2], x.shape[3]], dim=2)
         row_gate = self.row_gate(rows).sigmoid()

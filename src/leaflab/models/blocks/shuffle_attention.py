@@ -6,6 +6,8 @@ The norm has no scale and bias of its own, since the gate's follow it at once.
 import torch
 from torch import Tensor, nn
 
+from leaflab.models.blocks.pooling import average
+
 
 def interleave(first: Tensor, second: Tensor) -> Tensor:
     """Concatenate the channels and shuffle them in two groups, keeping channels-last memory."""
@@ -32,9 +34,9 @@ class ShuffleAttention(nn.Module):
         scale, bias = (torch.cat([p] * self.groups).view(-1, 1, 1) for p in (self.scale, self.bias))
         spatial_scale = scale * self.is_spatial
         # Both gates are sigmoid(slope * centred + offset), so one pass serves all channels.
-        mean = x.mean((2, 3), keepdim=True)
+        mean = average(x)
         centred = x - mean
-        slope = spatial_scale / torch.sqrt((centred * centred).mean((2, 3), keepdim=True) + 1e-5)
+        slope = spatial_scale / torch.sqrt(average(centred * centred) + 1e-5)
         offset = (scale - spatial_scale) * mean + bias
         gate = torch.sigmoid(slope.to(x.dtype) * centred + offset.to(x.dtype))
         return interleave(*(x * gate).chunk(2, dim=1))

@@ -5,6 +5,7 @@ from typing import Any
 
 from torch import nn
 
+from leaflab.models.blocks.elu import ELU
 from leaflab.models.blocks.ica import ICA
 from leaflab.models.blocks.sandglass import Sandglass
 from leaflab.models.leafnet import Backbone
@@ -45,8 +46,8 @@ def swap_se_for_ica(net: Any) -> None:
 def use_elu(net: Any) -> None:
     for name, module in list(net.blocks.named_modules()):
         if isinstance(module, nn.ReLU):
-            net.blocks.set_submodule(name, nn.ELU())
-    net.act2 = nn.ELU()
+            net.blocks.set_submodule(name, ELU())
+    net.act2 = ELU()
 
 
 def use_sandglass(net: Any) -> None:
