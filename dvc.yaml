@@ -24,20 +24,7 @@ stages:
       - data/unlisted.jsonl
       - pipeline/__init__.py
       - pipeline/audit.py
-      - src/leaflab/data/audit/audit.html
-      - src/leaflab/data/audit/candidates.py
-      - src/leaflab/data/audit/checks.py
-      - src/leaflab/data/audit/copies.py
-      - src/leaflab/data/audit/fingerprint.py
-      - src/leaflab/data/audit/groups.py
-      - src/leaflab/data/audit/inspection.py
-      - src/leaflab/data/audit/names.py
-      - src/leaflab/data/audit/neighbours.py
-      - src/leaflab/data/audit/overlay.py
-      - src/leaflab/data/audit/page.py
-      - src/leaflab/data/audit/probe.py
-      - src/leaflab/data/audit/unions.py
-      - src/leaflab/data/audit/whole.py
+      - src/leaflab/data/audit
       - src/leaflab/data/digests.py
       - src/leaflab/data/records.py
       - src/leaflab/data/store.py
@@ -144,6 +131,36 @@ stages:
       - data/mask-weights.jsonl
       - data/split.jsonl
       - data/teacher.digest
+      - pipeline/__init__.py
+      - pipeline/teacher.py
+      - pipeline/train.py
+      - src/leaflab/data/augmentation.py
+      - src/leaflab/data/composites/plan.py
+      - src/leaflab/data/composites/render.py
+      - src/leaflab/data/digests.py
+      - src/leaflab/data/masks
+      - src/leaflab/data/records.py
+      - src/leaflab/data/store.py
+      - src/leaflab/errors.py
+      - src/leaflab/files.py
+      - src/leaflab/imaging
+      - src/leaflab/models/blocks
+      - src/leaflab/models/leafnet.py
+      - src/leaflab/models/names.py
+      - src/leaflab/models/networks
+      - src/leaflab/models/pretrained.py
+      - src/leaflab/models/pyconv_seeding.py
+      - src/leaflab/models/registry.py
+      - src/leaflab/models/timm_backbones.py
+      - src/leaflab/models/timm_nets.py
+      - src/leaflab/models/timm_pooling.py
+      - src/leaflab/models/weights_file.py
+      - src/leaflab/settings/audit.py
+      - src/leaflab/settings/base.py
+      - src/leaflab/settings/train.py
+      - src/leaflab/spreadsheet.py
+      - src/leaflab/training
+      - src/leaflab/workspace.py
     outs:
       - results/plots/curves.csv
       - results/training.json

@@ -9,8 +9,10 @@ from ruamel.yaml import YAML
 ROOT = Path(__file__).parents[2]
 STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
 CACHED_STAGES = [name for name, stage in STAGES.items() if not stage.get("always_changed")]
-# The registry imports networks by name.
-IMPORTED_BY_NAME = {"src/leaflab/models/registry.py": "src/leaflab/models/networks"}
+IMPORTED_BY_NAME = {
+    "src/leaflab/models/registry.py": "src/leaflab/models/networks",
+    "src/leaflab/data/audit/checks.py": "src/leaflab/data/audit/expectations.py",
+}
 # It only finds a teacher's file, whose digest is a dependency in its place.
 FINDS_THE_TEACHER = ROOT / "src/leaflab/tracking/registry.py"
 

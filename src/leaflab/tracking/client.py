@@ -18,14 +18,19 @@ from leaflab.files import atomic_path
 from leaflab.tracking.store import ARTIFACT_SCHEME, SQLITE, Store, without_passwords
 
 FIRST_ANSWER_SECONDS = 5
+MLFLOW_SETTINGS = {
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",  # its own seven wait four minutes for a dead server
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # the address may hold a password
+}
 
 
 @contextmanager
 def connect(store: Store) -> Iterator[MlflowClient]:
     """MLflow's errors within the block become one line."""
     logging.getLogger("mlflow").setLevel(logging.WARNING)
-    # With MLflow's seven retries, a server that goes down holds a run up for four minutes.
-    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+    for name, value in MLFLOW_SETTINGS.items():
+        os.environ.setdefault(name, value)
     try:
         if store.database and not store.database.exists():
             _create(store.database)
