@@ -1,9 +1,11 @@
 # A stage's deps are its input files, then all the code that it imports.
 
 stages:
-  # Runs every time, to check the settings and notice new photos. What it writes decides the rest.
+  # Runs every time, to check the settings and notice new photos or a new teacher.
   fetch:
-    cmd: python -m pipeline.fetch
+    cmd:
+      - python -m pipeline.fetch
+      - python -m pipeline.teacher
     always_changed: true
     outs:
       - data/backgrounds.jsonl
@@ -12,6 +14,7 @@ stages:
       - data/listing.jsonl
       - data/mask-weights.jsonl
       - data/split-file.digest
+      - data/teacher.digest
       - data/unlisted.jsonl
 
   audit:
@@ -114,13 +117,6 @@ stages:
       - data/composite-summary.json
       - data/composites.jsonl
       - results/composites.jpg
-
-  # Runs every time, since a teacher's file or alias can change under the same name.
-  teacher:
-    cmd: python -m pipeline.teacher
-    always_changed: true
-    outs:
-      - data/teacher.digest
 
   train:
     cmd: ${train.launcher} -m pipeline.train
