@@ -40,7 +40,7 @@ def run(params: Params, workspace: Workspace) -> None:
     title = f"{summary.leaves} {leaves} on {summary.backgrounds} backgrounds each"
     title = title if plan else f"No {leaves} are pasted"
     write_sheet(workspace.results / "composites.jpg", title, rows)
-    print(f"{title}. {summary.off_because or ''}".strip())
+    print(title if plan else f"{title}. {summary.off_because}")
 
 
 def _usable(

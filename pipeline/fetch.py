@@ -30,6 +30,9 @@ def run(params: Params, workspace: Workspace) -> None:
     settings, composite = FetchSettings.read(params), CompositeSettings.read(params)
     entry = find_dataset(settings.dataset)
     settings.refuse_leftovers()
+    # DVC can't depend on a file that a setting may leave unset, so its digest stands in for it.
+    typed = SplitSettings.read(params).split.file
+    split_digest = _digest("split.file", workspace.resolve(typed), workspace) if typed else "none"
     locator = Locator.open(workspace, settings.mirror)
     listing = entry.read(settings, locator)
     locations, credits = dict(listing.locations), list(listing.credits)
@@ -49,7 +52,7 @@ def run(params: Params, workspace: Workspace) -> None:
         if any(not (photo.mask or photo.field) for photo in listing.photos):
             network = SegmentSettings.read(params).network
             locations[LOCATION] = weights_file(network, locator)
-            digest = _digest(locations[LOCATION], workspace)
+            digest = _digest(network, locations[LOCATION], workspace)
             weights.append(MaskWeights(network=network, digest=digest))
 
     data = workspace.data
@@ -62,20 +65,17 @@ def run(params: Params, workspace: Workspace) -> None:
     name = _name(settings, workspace)
     Dataset(name=name, synthetic=synthetic, credits=tuple(credits)).save(data / "dataset.json")
     write_text(data / "locations.json", json.dumps(locations, indent=2, default=str))
-    # DVC can't depend on a file that a setting may leave unset, so its digest stands in for it.
-    typed = SplitSettings.read(params).split.file
-    file = workspace.resolve(typed) if typed else None
-    write_text(data / "split-file.digest", _digest(file, workspace) if file else "")
+    write_text(data / "split-file.digest", split_digest)
     print(
         f"{name}: {len(listing.photos)} {'synthetic ' * synthetic}photos in "
         f"{len(listing.labels.classes)} classes, {len(listing.left_out)} files left out"
     )
 
 
-def _digest(file: Path, workspace: Workspace) -> str:
+def _digest(what: str, file: Path, workspace: Workspace) -> str:
     digests, unreadable = digest_files(file.parent, [file.name], workspace)
     if unreadable:
-        raise LeaflabError(f"{file} {unreadable[0].reason}")
+        raise LeaflabError(f"{what}: {file} {unreadable[0].reason}")
     return digests[file.name]
 
 

@@ -16,7 +16,7 @@ from leaflab.data.records import PlacedPhoto
 from leaflab.files import atomic_path
 from leaflab.imaging.decode import Pixels
 
-_PAIRS, _HELD_BACK = 4, 2  # in each class's row
+_COLUMNS, _PAIRS = 10, 4  # in each class's row; held-back masks fill the rest
 _TILE, _LINE = 128, 20
 
 
@@ -40,10 +40,9 @@ def sample_rows(
     samples = {}
     for disease in sorted({photo.disease for photo in training}):
         members = [photo for photo in training if photo.disease == disease]
-        samples[disease] = (
-            [photo for photo in members if photo.digest in backgrounds][:_PAIRS],
-            [photo for photo in members if verdicts[photo.digest] != TRUSTED][:_HELD_BACK],
-        )
+        good = [photo for photo in members if photo.digest in backgrounds][:_PAIRS]
+        bad = [photo for photo in members if verdicts[photo.digest] != TRUSTED]
+        samples[disease] = good, bad[: _COLUMNS - 2 * len(good)]
     masks.ensure(photo for kinds in samples.values() for kind in kinds for photo in kind)
     pixels, rng = masks.photos.pixels, np.random.default_rng(0)
 
@@ -76,7 +75,7 @@ def likeness(rows: Mapping[str, Row]) -> dict[str, float]:
 
 
 def write_sheet(target: Path, title: str, rows: Mapping[str, Row]) -> None:
-    size = ((2 * _PAIRS + _HELD_BACK) * _TILE, 2 * _LINE + len(rows) * (_TILE + _LINE))
+    size = (_COLUMNS * _TILE, 2 * _LINE + len(rows) * (_TILE + _LINE))
     sheet = Image.new("RGB", size, "white")
     draw = ImageDraw.Draw(sheet)
     draw.text((4, 10), title, "black", font_size=16)
@@ -85,12 +84,12 @@ def write_sheet(target: Path, title: str, rows: Mapping[str, Row]) -> None:
         # Pillow's own font has Latin letters only.
         name = disease if disease.isascii() else f"class {number + 1}"
         draw.text((4, top + 3), name, "black", font_size=13)
-        tiles = dict(enumerate(tile for pair in row.pairs for tile in pair))
-        for column, (tile, verdict) in enumerate(row.held_back, 2 * _PAIRS):
-            draw.text((column * _TILE, top + 5), verdict, "darkred", font_size=11)
-            tiles[column] = tile
-        for column, tile in tiles.items():
+        tiles = [tile for pair in row.pairs for tile in pair] + [tile for tile, _ in row.held_back]
+        for column, tile in enumerate(tiles):
             fitted = ImageOps.contain(Image.fromarray(tile), (_TILE - 2, _TILE))
             sheet.paste(fitted, (column * _TILE, top + _LINE))
+        for column, (_, verdict) in enumerate(row.held_back, 2 * len(row.pairs)):
+            corner = (column * _TILE + 3, top + _LINE + 2)
+            draw.text(corner, verdict, "white", font_size=12, stroke_width=1, stroke_fill="black")
     with atomic_path(target) as scratch:
         sheet.save(scratch, quality=88)

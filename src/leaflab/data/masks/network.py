@@ -4,7 +4,9 @@ The last two decoder stages are half of the work and only sharpen the edge, whic
 from the photo's colours. So the answer is the side output of the third, which is also trained.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,18 @@ from leaflab.imaging.decode import Pixels
 BATCH, _SIDE = 8, 160
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 _STD = np.array([0.229, 0.224, 0.225], np.float32)
+
+
+@contextmanager
+def thread_for_each_core() -> Iterator[ThreadPoolExecutor]:
+    """The layers are too small to share among cores, so each core takes whole batches."""
+    cores = torch.get_num_threads()
+    threads = ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        yield threads
+    finally:
+        threads.shutdown(cancel_futures=True)
+        torch.set_num_threads(cores)
 
 
 class SaliencyNet:

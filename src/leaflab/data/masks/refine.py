@@ -20,7 +20,7 @@ _PLAIN_GROUND, _TISSUE_MARGIN = 0.25, 0.15  # in log(red or green / blue)
 def snap_to_edge(photo: Pixels, coarse: Plane) -> Plane:
     """Near the edge, each pixel joins the side whose colours it shares."""
     inside = coarse.astype(np.uint8)
-    depth = cv2.distanceTransform(inside, cv2.DIST_L2, 3)
+    depth: Plane = cv2.distanceTransform(inside, cv2.DIST_L2, 3)
     depth -= cv2.distanceTransform(1 - inside, cv2.DIST_L2, 3)
     lab = cv2.cvtColor(photo, cv2.COLOR_RGB2Lab)
     lightness = lab[..., 0].astype(np.intp) * _BINS[0] >> 8
@@ -34,7 +34,8 @@ def snap_to_edge(photo: Pixels, coarse: Plane) -> Plane:
 def cast_shadow(photo: Pixels) -> Plane:
     """Colourless near-black, which U²-Net takes for leaf. Dead tissue is lighter, or brown."""
     red, green, blue = cv2.split(cv2.blur(photo, (3, 3)).astype(np.int16))
-    return (np.maximum(green, blue) < 26) & (red - blue < 6) & (green - blue < 10)
+    black = (np.maximum(green, blue) < 26) & (red - blue < 6) & (green - blue < 10)
+    return cv2.dilate(black.astype(np.uint8), np.ones((3, 3))) > 0  # with its blurred edge
 
 
 def cut_off_tissue(photo: Pixels, leaf: Plane) -> Plane:
@@ -56,9 +57,9 @@ def cut_off_tissue(photo: Pixels, leaf: Plane) -> Plane:
 
 def largest_piece(mask: Plane) -> Plane:
     """With its holes filled: to a colour model, a pale lesion can look like the table."""
-    outlines, _ = cv2.findContours(
-        mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
+    # A thread left around a shadow would make a hole of it.
+    solid = cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
+    outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     piece = np.zeros(mask.shape, np.uint8)
     if outlines:
         cv2.drawContours(piece, [max(outlines, key=cv2.contourArea)], 0, 1, cv2.FILLED)
@@ -72,7 +73,9 @@ def rim(shape: tuple[int, ...]) -> Plane:
 
 
 def _density(bins: Plane) -> Plane:
-    counts = np.bincount(bins, minlength=np.prod(_BINS)).astype(np.float32) / max(len(bins), 1)
+    counts: Plane = np.bincount(bins, minlength=np.prod(_BINS)).astype(np.float32) / max(
+        len(bins), 1
+    )
     by_lightness = counts.reshape(_BINS[0], -1)
     counts = cv2.GaussianBlur(by_lightness, (1, 3), 0.5).reshape(-1, _BINS[2])
     return cv2.GaussianBlur(counts, (3, 3), 0.6).ravel() + 1e-5

@@ -1,7 +1,7 @@
 """Leaf masks, kept on disk by the photo's content so that each is computed once."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,22 +57,25 @@ class MaskStore:
                 with Image.open(Path(self.photos.locations[photo.source], photo.mask)) as given:
                     self._save(photo, np.asarray(given.convert("L").resize(size)), TRUSTED)
         if self.weights and (rest := [photo for photo in missing.values() if not photo.mask]):
-            found = self._segment(rest, self.weights.network)
-            for cutout in tqdm(found, "leaf masks", len(rest), unit="photo", delay=1):
-                self._save(*cutout)
+            self._segment(rest, self.weights.network)
 
-    def _segment(
-        self, photos: Sequence[PhotoFile], network: str
-    ) -> Iterator[tuple[PhotoFile, Pixels, str]]:
+    def _segment(self, photos: Sequence[PhotoFile], network: str) -> None:
         from leaflab.data.masks.cutout import cut_out
-        from leaflab.data.masks.network import BATCH, SaliencyNet
+        from leaflab.data.masks.network import BATCH, SaliencyNet, thread_for_each_core
 
         net = SaliencyNet(network, Path(self.photos.locations[LOCATION]))
-        for start in range(0, len(photos), BATCH):
-            batch = photos[start : start + BATCH]
+
+        def finish(batch: Sequence[PhotoFile]) -> int:
             pixels = [self.photos.pixels(photo) for photo in batch]
             for photo, values, logits in zip(batch, pixels, net.logits(pixels), strict=True):
-                yield photo, *cut_out(values, logits)
+                self._save(photo, *cut_out(values, logits))
+            return len(batch)
+
+        batches = [photos[start : start + BATCH] for start in range(0, len(photos), BATCH)]
+        progress = tqdm(desc="leaf masks", total=len(photos), unit="photo", mininterval=1)
+        with progress, thread_for_each_core() as threads:
+            for count in threads.map(finish, batches):
+                progress.update(count)
 
     def _file(self, photo: PhotoFile) -> Path:
         return self.folder / photo.digest[:2] / f"{photo.digest}.png"

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from leaflab.data.digests import digest_of
-from leaflab.data.sources.listing import is_junk
 from leaflab.errors import LeaflabError
+from leaflab.walking import is_junk
 from leaflab.workspace import Workspace
 
 _ILLEGAL_ON_WINDOWS = re.compile(r'[<>:"|?*\x00-\x1f]')

@@ -46,6 +46,7 @@ def read_bracol(locator: Locator) -> Listing:
                 digest=digest,
                 disease=_STRESSES[stress],
                 severity=int(grade),
+                leaf=path,  # one photo of each leaf; neighbours share only their light
             )
         )
     left_out += [LeftOut(path=path, reason="no such photo") for path in rows.keys() - digests]

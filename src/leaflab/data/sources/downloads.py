@@ -40,7 +40,7 @@ def download(
     try:
         registry.fetch(name, downloader=checked)
     except requests.HTTPError as error:
-        raise DownloadFailed(f"{url}: HTTP {error.response.status_code}") from None
+        raise DownloadFailed(f"{url}: {str(error).partition(' for url')[0]}") from None
     except (requests.ConnectionError, requests.Timeout):
         raise DownloadFailed(f"{url}: no connection") from None
     except (requests.RequestException, ValueError):

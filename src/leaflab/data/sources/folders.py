@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from leaflab.data.records import LeftOut
-from leaflab.data.sources.listing import digest_files, walk_files
+from leaflab.data.sources.listing import digest_files
 from leaflab.imaging.decode import PHOTO_SUFFIXES
+from leaflab.walking import walk_files
 from leaflab.workspace import Workspace
 
 

@@ -1,9 +1,9 @@
-"""What a data set's reader returns, and the quick look at a folder that every reader needs."""
+"""What a data set's reader returns, and the cached digests that every reader needs."""
 
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,10 +12,6 @@ from leaflab.data.records import Credit, Labels, LeftOut, ListedPhoto
 from leaflab.files import write_text
 from leaflab.workspace import Workspace
 
-_JUNK = frozenset(
-    {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir", "$recycle.bin"}
-    | {"system volume information", "__pycache__"}
-)
 # File systems round times (FAT to 2 s), so a file this fresh may change again unnoticed.
 _SETTLED_NS = 2_000_000_000
 
@@ -27,29 +23,6 @@ class Listing:
     locations: Mapping[str, Path]  # each photo's `source`, and the folder that it stands for
     left_out: Sequence[LeftOut] = ()
     credits: Sequence[Credit] = ()
-
-
-def is_junk(name: str) -> bool:
-    """Whether a system or an office program made this file or folder for itself."""
-    return name.startswith((".", "~$")) or name.lower() in _JUNK
-
-
-def walk_files(folder: Path) -> list[str]:
-    """Every file below `folder` but junk, as sorted relative paths with forward slashes."""
-
-    def walk(directory: str, prefix: str, above: frozenset[str]) -> Iterator[str]:
-        real = os.path.realpath(directory)
-        if real in above:  # a link back to a folder that holds it
-            return
-        with os.scandir(directory) as scan:
-            entries = [entry for entry in scan if not is_junk(entry.name)]
-        for entry in entries:
-            if Path(entry).is_dir() if entry.is_symlink() else entry.is_dir():
-                yield from walk(entry.path, f"{prefix}{entry.name}/", above | {real})
-            else:
-                yield prefix + entry.name
-
-    return sorted(walk(str(folder), "", frozenset(map(str, folder.resolve().parents))))
 
 
 def digest_files(

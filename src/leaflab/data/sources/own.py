@@ -5,7 +5,7 @@ from pathlib import Path
 
 from leaflab.data.records import LeftOut, ListedPhoto
 from leaflab.data.sources.archives import unpacked
-from leaflab.data.sources.listing import Listing, digest_files, walk_files
+from leaflab.data.sources.listing import Listing, digest_files
 from leaflab.data.sources.own_folders import label_by_folders
 from leaflab.data.sources.own_labels import Labelled, settle_labels
 from leaflab.data.sources.own_table import label_by_table
@@ -13,6 +13,7 @@ from leaflab.data.sources.table import TABLE_SUFFIXES
 from leaflab.errors import LeaflabError
 from leaflab.imaging.decode import PHOTO_SUFFIXES
 from leaflab.settings.labels import LabelSettings
+from leaflab.walking import walk_files
 from leaflab.workspace import Workspace
 
 SOURCE = "own"
