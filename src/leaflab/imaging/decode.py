@@ -49,15 +49,11 @@ def load_photo(file: Path | BinaryIO, short_side: int) -> Pixels:
     """Upright RGB pixels (height, width, 3), shrunk so that the short side fits `short_side`."""
     with opened_photo(file) as photo:
         scale = min(1, short_side / min(photo.size), MAX_ASPECT * short_side / max(photo.size))
-        full_size = photo.size
-        width, height = (max(1, round(side * scale)) for side in full_size)
-        drafted = photo.draft("RGB", (width, height))
+        size = max(1, round(photo.width * scale)), max(1, round(photo.height * scale))
+        drafted = photo.draft("RGB", size)  # a JPEG decodes at down to an eighth of its size
         photo.load()
-        if not drafted and photo.size != full_size:  # TIFF turns itself upright as it loads
-            width, height = height, width
-        image = _as_rgb(photo).resize(
-            (width, height), Image.Resampling.BICUBIC, drafted[1] if drafted else None, 3
-        )
+        box = drafted[1] if drafted else None
+        image = _as_rgb(photo).resize(size, Image.Resampling.BICUBIC, box, reducing_gap=3)
         turn = _TO_UPRIGHT.get(exif_of(photo).get(_ORIENTATION, 1))
         return np.asarray(image if turn is None else image.transpose(turn))
 

@@ -13,11 +13,11 @@ Affine = NDArray[Any]
 
 _SMALL = 16
 _BLOCK = 512  # photos compared at once, which bounds the memory
-_TABLES = 10
+_TABLES = 12
 _INDEX_BITS = 2**28 - 1
-_NEAR_BITS = 40  # of a descriptor's 256
+_NEAR_BITS = 48  # of a descriptor's 256
 _MOST_PARTNERS = 4  # for each photo, so that the work grows no faster than their number
-_LEAST_VOTES, _LEAST_INLIERS = 3, 6
+_LEAST_VOTES, _LEAST_INLIERS = 3, 5
 
 _LAST = THUMBNAIL - 1
 _ORIENTATIONS = [

@@ -12,12 +12,15 @@ import leaflab
 from leaflab.data.records import Record
 from leaflab.settings.audit import AuditSettings
 
+# Collecting garbage takes a quarter of the import's time, and the process is short-lived.
+_PROGRAM = "import gc; gc.disable(); import leaflab.data.audit.expectations as e; e.answer()"
+
 
 class Survey(Record):
     """The table that the suite judges, column by column."""
 
     paths: list[str]
-    diseases: list[str]
+    diseases: list[str | None]
     short_sides: list[int | None]  # None for an unreadable file
     classes: tuple[str, ...]
     settings: AuditSettings
@@ -40,7 +43,7 @@ def running_suite() -> Iterator[Callable[[Survey], Future[Verdict]]]:
     # The same copy of leaflab as this one, which in a queued experiment is not the installed one.
     paths = (str(Path(leaflab.__file__).parents[1]), os.environ.get("PYTHONPATH"))
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
-    command = [sys.executable, "-P", "-m", "leaflab.data.audit.expectations"]
+    command = [sys.executable, "-P", "-c", _PROGRAM]
     pipe = subprocess.PIPE
 
     def ask(survey: Survey) -> Verdict:

@@ -1,7 +1,4 @@
-"""The Great Expectations suite for the table of photos.
-
-Run as a program, it reads a Survey and prints the Checks: see `checks.running_suite`.
-"""
+"""The Great Expectations suite for the table of photos. `checks.running_suite` runs it."""
 
 import os
 import sys
@@ -77,7 +74,9 @@ def _file_rules(survey: Survey, files: pd.DataFrame) -> Iterator[tuple[Any, str]
         gxe.ExpectColumnValuesToBeInSet(
             column="disease", value_set=list(survey.classes), description=rule
         ),
-        counted(files[~files["disease"].isin(survey.classes)], "have another"),
+        counted(
+            files[~files["disease"].isin(survey.classes) & files["disease"].notna()], "have another"
+        ),
     )
 
 
@@ -101,10 +100,10 @@ def _class_rules(survey: Survey, classes: pd.DataFrame) -> Iterator[tuple[Any, s
     )
 
 
-if __name__ == "__main__":
+def answer() -> None:
+    """Read a Survey from standard input, print its Verdict and end the process."""
     if question := sys.stdin.buffer.read():  # empty where the audit has stopped meanwhile
-        sys.stdout.buffer.write(
-            validate(Survey.model_validate_json(question)).model_dump_json().encode()
-        )
+        verdict = validate(Survey.model_validate_json(question))
+        sys.stdout.buffer.write(verdict.model_dump_json().encode())
         sys.stdout.flush()
-    os._exit(0)  # unloading the library would take half a second
+    os._exit(0)  # unloading the library takes a while

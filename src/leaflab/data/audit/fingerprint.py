@@ -110,7 +110,7 @@ def _add_keypoints(record: Fingerprints, grey: NDArray[Any]) -> None:
         for k in found
     ]
     described, descriptors = orb.compute(np.hstack([grey, grey[:, ::-1]]), [*found, *twins])
-    points = cv2.KeyPoint.convert(described)
+    points = np.asarray(cv2.KeyPoint.convert(described))
     plain = points[:, 0] < width
     if plain.sum() != len(found) or len(points) != 2 * len(found):
         return

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from leaflab.data.audit.candidates import Affine
 from leaflab.data.audit.fingerprint import THUMBNAIL
 
-SAME_SHOT = 0.85  # agreement of a copy; a second shot of the leaf seldom reaches it
+SAME_SHOT = 0.9  # agreement of a copy; a second shot of the leaf seldom reaches it
 SAME_LEAF = 0.55  # different leaves of one shape stay below it
 
-_HOPELESS = 0.2
+_HOPELESS = 0.1
 _SIZE = (THUMBNAIL, THUMBNAIL)
 _CENTRE = np.s_[THUMBNAIL // 4 : -THUMBNAIL // 4, THUMBNAIL // 4 : -THUMBNAIL // 4]
 _WINDOW = (7, 7)
@@ -70,10 +70,12 @@ def _unclipped(image: Grey) -> Grey:
 
 
 def _agreement(laid: Grey, base: Grey, usable: Grey) -> float:
-    a, b = laid - _blurred(laid, 1.5), base - _blurred(base, 1.5)
+    # Only usable pixels enter any average: one black edge would drown a plain backdrop's detail.
+    mask = cv2.erode(usable, np.ones(_WINDOW, np.uint8), borderValue=0)
+    weight = _blurred(mask, 1.5) + 1e-6
+    a, b = ((image - _blurred(image * mask, 1.5) / weight) * mask for image in (laid, base))
     power_a, power_b, shared = (cv2.blur(product, _WINDOW) for product in (a * a, b * b, a * b))
-    judged = cv2.erode(usable, np.ones((11, 11), np.uint8)) > 0
-    judged &= np.maximum(power_a, power_b) > _NOISE
+    judged = (mask > 0) & (np.maximum(power_a, power_b) > _NOISE)
     if judged.sum() < _LEAST_PIXELS:
         return 0
     agrees = shared > 0.75 * np.sqrt(np.abs(power_a * power_b))

@@ -24,13 +24,15 @@ def audit(
     page: Path,
 ) -> list[AuditedPhoto]:
     """The usable photos. A failed expectation raises, once the page that explains it is written."""
+    # Locked files and broken links never reached the listing, but they count as unreadable.
+    unopened = [file.path for file in unlisted if file.reason.startswith("cannot be read")]
     with running_suite() as validate:
         inspection = Inspection.of(listed, store)
         verdict = validate(
             Survey(
-                paths=[photo.path for photo in inspection.listed],
-                diseases=[photo.disease for photo in inspection.listed],
-                short_sides=inspection.short_sides,
+                paths=[photo.path for photo in inspection.listed] + unopened,
+                diseases=[photo.disease for photo in inspection.listed] + [None] * len(unopened),
+                short_sides=inspection.short_sides + [None] * len(unopened),
                 classes=labels.classes,
                 settings=settings,
             )

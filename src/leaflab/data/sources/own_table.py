@@ -86,13 +86,14 @@ def _labelled(path: str, row: Row) -> Labelled:
         if text.startswith("#") and _FORMULA_ERROR.fullmatch(text):
             raise LeaflabError(f"{row.place}: {column} holds the formula error {text}")
     group = folded(row.cells.get("group", ""))
+    part_folders = filter(None, (PART_NAMES.get(folded(name)) for name in path.split("/")[:-1]))
     return Labelled(
         path,
         row.place,
         row.cells["disease"],
         row.cells.get("severity", ""),
         None if group in _NO_GROUP else group,
-        _choice(row, "split", PART_NAMES, "train, val or test"),
+        _choice(row, "split", PART_NAMES, "train, val or test") or next(part_folders, None),
         bool(_choice(row, "field", _IN_FIELD, "yes or no")),
     )
 

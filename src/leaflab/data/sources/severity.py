@@ -32,7 +32,8 @@ def share_scale(unit: str, limits: Sequence[float]) -> Severity:
 
 
 def looks_like_severity(text: str) -> bool:
-    return any(form.fullmatch(folded(text)) for form in (_NUMBER, _NAMED_GRADE, _WORDS))
+    number = _grade_number(text)
+    return number <= 100 if number is not None else bool(_WORDS.fullmatch(folded(text)))
 
 
 def read_severity(
@@ -41,7 +42,10 @@ def read_severity(
     of_diseased: Collection[str],
     settings: SeveritySettings,
 ) -> Grading | None:
-    """The scale, and the grade of each text that gives one. `places` says where a text stands."""
+    """The scale, and the grade of each text that gives one.
+
+    `places` says where each text stands; the other two hold the texts that such photos have.
+    """
     missing = _MISSING - {folded(name) for name in settings.order or ()}
     places = {text: place for text, place in places.items() if folded(text) not in missing}
     if not places:
@@ -58,8 +62,11 @@ def read_severity(
         scale, grades = _as_numbered_grades(places, declared=settings.unit == "grade")
 
     # Healthy leaves need grade 0 to themselves: "healthy, mild" would be no answer.
-    lowest_is_diseased = any(grades.get(text) == 0 for text in of_diseased)
-    if of_healthy and lowest_is_diseased and folded(scale.grades[0]) not in _NO_LESIONS:
+    healthy, diseased = (
+        {grades.get(text) for text in texts} for texts in (of_healthy, of_diseased)
+    )
+    lowest_is_none = folded(scale.grades[0]) in _NO_LESIONS or 0 in healthy - diseased
+    if healthy and not lowest_is_none:
         none = "0" if _NAMED_GRADE.fullmatch(folded(scale.grades[0])) else "none"
         scale = Severity(grades=(none, *scale.grades), unit="grade")
         grades = {text: grade + 1 for text, grade in grades.items()}

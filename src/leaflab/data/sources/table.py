@@ -17,7 +17,7 @@ FILE_HEADINGS = (
     *("file", "path", "filename", "file name", "filepath", "file path", "image", "image path"),
     *("image name", "image id", "photo", "文件", "文件名", "图片"),
 )
-SPLIT_HEADINGS = ("split", "part", "subset", "set", "划分")
+SPLIT_HEADINGS = ("split", "subset", "set", "划分")
 _TITLE_ROWS = 20  # how far down the headings may stand
 
 Headings = Mapping[str, Sequence[str]]  # each column's possible headings, the likeliest first
@@ -82,16 +82,18 @@ def _best_heading_row(
     cells: Cells, headings: Headings, required: Collection[str]
 ) -> tuple[int, dict[str, int]]:
     """The row that looks most like the headings, and where it has each column."""
-    candidates = []
+    best: tuple[int, dict[str, int]] = 0, {}
+    most = 0, 0
     for top, row in enumerate(cells[:_TITLE_ROWS]):
         texts, columns = list(map(folded, row)), {}
         for name, choices in headings.items():
             if present := [text for text in map(folded, choices) if text in texts]:
                 columns[name] = texts.index(present[0])
-        candidates.append(((len(columns.keys() & required), sum(map(bool, texts))), top, columns))
-    complete = [candidate for candidate in candidates if candidate[0][0] == len(required)]
-    best = complete[0] if complete else max(candidates, key=lambda c: c[0], default=(0, 0, {}))
-    return best[1], best[2]
+        if all(name in columns for name in required):
+            return top, columns
+        if (score := (len(columns), sum(map(bool, texts)))) > most:
+            best, most = (top, columns), score
+    return best
 
 
 def _columns_found(cells: Cells, headings: Headings, required: Collection[str]) -> int:
@@ -120,9 +122,9 @@ def _read_csv(file: Path, headings: Headings, required: Collection[str]) -> Cell
     try:
         text = file.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        row = error.object.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise LeaflabError(
-            f"{file}, row {row}: not UTF-8 text; save the table as CSV UTF-8 or as .xlsx"
+            f"{file}, row {line}: not UTF-8 text; save the table as CSV UTF-8 or as .xlsx"
         ) from None
 
     def fit(delimiter: str) -> tuple[int, int]:

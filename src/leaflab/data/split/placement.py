@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import get_args
 
-from leaflab.data.records import AuditedPhoto, LeftOut, PlacedPhoto
+from leaflab.data.records import AuditedPhoto, LeftOut, Part, PlacedPhoto
 from leaflab.data.split.parts import PRECEDENCE, Parts, assign_parts, lab_and_field
 from leaflab.data.split.split_file import read_split_file
 from leaflab.data.split.summary import SplitSummary
@@ -31,7 +32,7 @@ def place_photos(
     leaks = _leaks(parts, ready_made, settings.split.by == "leaf")
     dropped += [LeftOut(path=p.path, reason=leaks[p]) for p in photos if p in leaks]
     placed = [PlacedPhoto(**dict(p), split=parts[p]) for p in photos if p not in leaks]  # type: ignore[arg-type]
-    _check_classes(photos, placed, settings, ready_made, emptied=set(parts.values()))
+    _check_classes(photos, placed, settings, ready_made, assigned=set(parts.values()))
 
     method = f"by {settings.split.by}, {settings.split.ratio}"
     if ready_made:
@@ -67,12 +68,12 @@ def _check_classes(
     placed: Sequence[PlacedPhoto],
     settings: SplitSettings,
     ready_made: bool,
-    emptied: set[str],
+    assigned: set[str],
 ) -> None:
     parts_of = defaultdict(set)
     for photo in placed:
         parts_of[photo.disease].add(photo.split)
-    if lost := sorted(emptied & {"val", "test"} - {photo.split for photo in placed}):
+    if lost := sorted(assigned & {"val", "test"} - {photo.split for photo in placed}):
         raise LeaflabError(
             f"every photo in {lost[0]} is a copy of one in another part or class; see "
             "results/audit.html"
@@ -101,7 +102,7 @@ def _check_classes(
 
 def _summary(method: str, placed: Sequence[PlacedPhoto], dropped: list[LeftOut]) -> SplitSummary:
     counts = Counter(photo.split for photo in placed)
-    parts = [part for part in ("train", "val", "test", "field_val", "field") if part in counts]
+    parts = [part for part in get_args(Part) if part in counts]
     trained = {photo.group for photo in placed if photo.split == "train"}
     siblings = Counter(photo.split for photo in placed if photo.group in trained)
     groups = Counter(part for part, _ in {(photo.split, photo.group) for photo in placed})

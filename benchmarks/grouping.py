@@ -1,0 +1,120 @@
+"""How well copies and neighbouring frames are kept on one side of the split.
+
+python benchmarks/grouping.py DATA_FOLDER
+"""
+
+import argparse
+import random
+import re
+import shutil
+import tempfile
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from altered_copies import ALTERATIONS
+from PIL import Image
+
+from leaflab.data.audit.inspection import Inspection
+from leaflab.data.records import AuditedPhoto, PlacedPhoto
+from leaflab.data.sources.own import read_own
+from leaflab.data.split.placement import place_photos
+from leaflab.data.store import PhotoStore
+from leaflab.settings.audit import AuditSettings
+from leaflab.settings.base import merged, read_params
+from leaflab.settings.labels import LabelSettings
+from leaflab.settings.split import SplitSettings
+from leaflab.workspace import Workspace
+
+PARAMS = read_params(Path(__file__).parents[1] / "params.yaml")
+PLANTED = 300
+SEEDS = range(5)
+
+
+def audited(folder: Path) -> list[AuditedPhoto]:
+    workspace, settings = Workspace(folder.parent), AuditSettings.read(PARAMS)
+    listing = read_own(folder, LabelSettings.read(PARAMS), workspace)
+    store = PhotoStore(workspace.cache / "pixels", {"own": str(folder)}, settings.photo_size)
+    return Inspection.of(listing.photos, store).findings(settings.min_side).photos
+
+
+def placed(photos: list[AuditedPhoto], **split: object) -> list[PlacedPhoto]:
+    return place_photos(photos, SplitSettings.read(merged(PARAMS, {"split": split})))[0]
+
+
+def neighbours_in_training(photos: list[PlacedPhoto]) -> float:
+    """The share of test photos with a frame within 3, read from the names without leaflab."""
+    frames = {
+        photo: (photo.disease, found[1], float(found[2]))
+        for photo in photos
+        if (found := re.search(r"___(.*?) (\d+(?:\.\d+)?)\b[^/]*$", photo.path.split("/")[-1]))
+    }
+    trained = defaultdict(list)
+    for photo, (disease, series, number) in frames.items():
+        if photo.split == "train":
+            trained[disease, series].append(number)
+    test = [frames.get(photo, ("", "", 0)) for photo in photos if photo.split == "test"]
+    return sum(any(abs(n - f[2]) <= 3 for n in trained[f[:2]]) for f in test) / len(test)
+
+
+def measure_frames(photos: list[AuditedPhoto]) -> None:
+    for by in ("leaf", "photo"):
+        shares = [neighbours_in_training(placed(photos, by=by, seed=seed)) for seed in SEEDS]
+        print(f"by {by}: test photos with a frame within 3 in training, seeds 0 to 4:", end=" ")
+        print(", ".join(f"{share:.1%}" for share in shares))
+
+
+def measure_growth(folder: Path, photos: list[AuditedPhoto]) -> None:
+    after = {photo.path: photo.split for photo in placed(photos)}
+    moved = []
+    for seed in SEEDS:
+        withheld = [folder / photo.path for photo in random.Random(seed).sample(photos, 10)]
+        for file in withheld:
+            file.rename(file.with_name(f".{file.name}"))
+        moved.append(sum(after[photo.path] != photo.split for photo in placed(audited(folder))))
+        for file in withheld:
+            file.with_name(f".{file.name}").rename(file)
+    print(f"adding 10 photos to {len(photos) - 10} moved this many others, in 5 trials: {moved}")
+
+
+def measure_planted(folder: Path, originals: list[AuditedPhoto]) -> None:
+    rng, sources = random.Random(0), {}
+    for number, source in enumerate(rng.sample(originals, PLANTED)):
+        kind = list(ALTERATIONS)[number % len(ALTERATIONS)]
+        path = f"{source.disease}/{''.join(rng.choices('abcdefghijklmnopqrstuvwxyz', k=12))}.jpg"
+        with Image.open(folder / source.path) as image:
+            copy = ALTERATIONS[kind](image.convert("RGB"), rng)
+        copy.save(folder / path, quality=rng.randint(40, 90))
+        sources[path] = source.path, kind
+
+    photos = audited(folder)
+    group = {photo.path: photo.group for photo in photos}
+    missed = Counter(kind for path, (of, kind) in sources.items() if group[path] != group[of])
+    print(f"planted copies in their source's group: {PLANTED - missed.total()} of {PLANTED}")
+    print(f"missed: {dict(missed)}")
+    shares = Counter((photo.group, photo.disease) for photo in photos)
+    classes_of, sizes = Counter(g for g, _ in shares), Counter(photo.disease for photo in photos)
+    print(
+        f"groups that mix classes: {sum(n > 1 for n in classes_of.values())} of {len(classes_of)}"
+    )
+    largest = max(count / sizes[disease] for (_, disease), count in shares.items())
+    print(f"largest group: {largest:.1%} of its class")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    colour = parser.parse_args().data / "plantvillage/raw/color"
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "tomato")
+        for disease in colour.glob("Tomato*"):
+            (folder / disease.name).mkdir(parents=True)
+            for file in disease.iterdir():
+                shutil.copyfile(file, folder / disease.name / file.name)
+        photos = audited(folder)
+        measure_frames(photos)
+        measure_growth(folder, photos)
+        measure_planted(folder, photos)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+from pathlib import Path
+
+import pytest
+
+from leaflab.data.digests import digest_of
+from leaflab.data.records import AuditedPhoto
+from leaflab.data.split.placement import place_photos
+from leaflab.settings.base import merged, read_params
+from leaflab.settings.split import SplitSettings
+
+
+@pytest.fixture(scope="session")
+def params():
+    return read_params(Path(__file__).parents[2] / "params.yaml")
+
+
+@pytest.fixture(scope="session")
+def photos():
+    """Photos of one class, in groups of the given sizes."""
+
+    def photos(disease, sizes, prefix="", **fields):
+        names = [(f"{prefix}{disease}/{g}", n) for g, size in enumerate(sizes) for n in range(size)]
+        return [
+            AuditedPhoto(
+                **{
+                    "source": "own",
+                    "path": f"{group}-{n}.jpg",
+                    "digest": digest_of(f"{group}-{n}".encode()),
+                    "disease": disease,
+                    "width": 64,
+                    "height": 64,
+                    "group": group,
+                    "copy_group": f"{group}-{n}",
+                    **fields,
+                }
+            )
+            for group, n in names
+        ]
+
+    return photos
+
+
+@pytest.fixture(scope="session")
+def place(params):
+    def place(photos, file=None, field=None, **split):
+        settings = SplitSettings.read(merged(params, {"split": split, "field": field or {}}))
+        return place_photos(photos, settings, file)
+
+    return place

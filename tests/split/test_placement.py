@@ -1,0 +1,150 @@
+from collections import Counter
+
+import pytest
+
+from leaflab.data.records import PlacedPhoto, read_table, write_table
+from leaflab.errors import LeaflabError
+from leaflab.settings.base import merged
+from leaflab.workspace import Workspace
+from pipeline import split as stage
+
+
+def changed(photo, **fields):
+    return photo.model_copy(update=fields)
+
+
+@pytest.fixture
+def lab(photos):
+    return photos("a", [1] * 50) + photos("b", [1] * 50)
+
+
+@pytest.fixture
+def field(photos):
+    return [
+        *photos("a", [1] * 20, "field/train/", field=True, given_split="train"),
+        *photos("a", [1] * 10, "field/test/", field=True, given_split="test"),
+    ]
+
+
+@pytest.mark.parametrize("ratio", ["7", "7:2:1:1", "9:0", "a:b", "-1:2", "nan:1", 541])
+def test_a_bad_ratio_is_refused(lab, place, ratio):
+    with pytest.raises(LeaflabError, match=r"split\.ratio: .* such as 7:2:1"):
+        place(lab, ratio=ratio)
+
+
+def test_a_class_of_too_few_leaves_is_named(lab, photos, place):
+    with pytest.raises(LeaflabError, match=r"'c' is too small .* 8 photos show 2 different"):
+        place(lab + photos("c", [4, 4]))
+
+
+def test_the_random_split_counts_its_siblings(photos, place):
+    rows = photos("a", [10] * 10)
+    assert place(rows)[1].with_sibling_in_training == {"val": 0, "test": 0}
+    summary = place(rows, by="photo")[1]
+    assert summary.with_sibling_in_training["test"] == 10
+    assert "10 of 10 test photos have a sibling in training" in "\n".join(summary.lines())
+
+
+@pytest.mark.parametrize("by", ["leaf", "photo"])
+def test_conflicting_copies_only_train(lab, place, by):
+    rows = [
+        changed(p, group=f"g{n % 50}", copy_group=f"g{n % 50}", conflict=True) if n % 50 < 9 else p
+        for n, p in enumerate(lab)
+    ]
+    placed, _ = place(rows, by=by)
+    assert Counter(photo.split for photo in placed if photo.conflict) == {"train": 18}
+
+
+def test_ready_made_parts_lose_their_leaks(photos, place):
+    train, val, test = (photos("a", [1] * 5, p, given_split=p) for p in ("train", "val", "test"))
+    train[0] = changed(train[0], group=test[0].group, copy_group=test[0].copy_group)
+    train[1] = changed(train[1], group=test[1].group)
+    val[0] = changed(val[0], conflict=True)
+    placed, summary = place(train + val + test)
+    assert all(photo.split == photo.given_split for photo in placed)
+    assert {photo.path for photo in summary.dropped} == {train[0].path, val[0].path}
+    assert summary.with_sibling_in_training["test"] == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "counts"),
+    [
+        (["train"] * 90 + ["test"] * 10, {"train": 70, "val": 20, "test": 10}),
+        ([None] * 90 + ["test"] * 10, {"train": 70, "val": 20, "test": 10}),
+        (["train"] * 95 + ["val"] * 5, {"train": 95, "val": 5}),
+        (["train"] * 100, {"train": 70, "val": 20, "test": 10}),
+    ],
+)
+def test_missing_parts_come_from_training(photos, place, given, counts):
+    rows = photos("a", [1] * 100)
+    rows = [changed(photo, given_split=part) for photo, part in zip(rows, given, strict=True)]
+    assert place(rows)[1].photos == counts
+
+
+@pytest.mark.parametrize(
+    ("options", "counts"),
+    [
+        ({}, {"train": 70, "val": 20, "test": 10, "field_val": 20, "field": 10}),
+        ({"train": True}, {"train": 86, "val": 20, "test": 10, "field_val": 4, "field": 10}),
+        ({"held_out_only": True}, {"train": 121, "val": 6, "test": 3}),
+    ],
+)
+def test_field_parts(lab, field, place, options, counts):
+    placed, summary = place(lab + field, field=options)
+    assert summary.photos == counts
+    lab_parts = {"train"} if "held_out_only" in options else {"train", "val", "test"}
+    assert {photo.split for photo in placed if not photo.field} == lab_parts
+
+
+@pytest.mark.parametrize("by", ["leaf", "photo"])
+@pytest.mark.parametrize("train", [False, True])
+def test_copies_of_field_test_photos_are_dropped(lab, field, place, by, train):
+    field[0] = changed(field[0], group=field[-1].group, copy_group=field[-1].copy_group)
+    placed, summary = place(lab + field, field={"train": train}, by=by)
+    assert [photo.path for photo in summary.dropped] == [field[0].path]
+    assert sum(photo.split == "field" for photo in placed) == 10
+
+
+def test_unsplit_field_photos_give_a_share_to_the_field_test(lab, photos, place):
+    counts = place(lab + photos("a", [2] * 20, "field/", field=True))[1].photos
+    assert (counts["field_val"], counts["field"]) == (36, 4)
+
+
+def test_field_settings_need_field_photos(lab, photos, place):
+    with pytest.raises(LeaflabError, match=r"field\.train is true, but no photo"):
+        place(lab, field={"train": True})
+    with pytest.raises(LeaflabError, match=r"'c' has no training photos; set field\.train"):
+        place(lab + photos("c", [1] * 9, field=True))
+
+
+@pytest.mark.parametrize("options", [{}, {"train": True}, {"held_out_only": True}])
+def test_the_split_can_be_fed_back(lab, field, photos, params, options, tmp_path):
+    workspace = Workspace(tmp_path, tmp_path / "data", tmp_path / "results")
+    write_table(workspace.data / "photos.jsonl", lab + field + photos("=x, 锈", [1] * 10))
+    stage.run(merged(params, {"field": options}), workspace)
+    first = read_table(workspace.data / "split.jsonl", PlacedPhoto)
+    assert b"'=x" in (workspace.results / "split.csv").read_bytes()
+
+    again = {"field": options, "split": {"file": "results/split.csv", "seed": 5}}
+    stage.run(merged(params, again), workspace)
+    assert read_table(workspace.data / "split.jsonl", PlacedPhoto) == first
+
+
+def split_file(folder, rows):
+    lines = [f"{p.path},{('train', 'train', 'valid', 'Test')[n % 4]}" for n, p in enumerate(rows)]
+    (folder / "split.csv").write_text("\n".join(["path,split", *lines]))
+    return folder / "split.csv"
+
+
+def test_a_split_file_covers_the_lab_photos(lab, field, place, tmp_path):
+    _, summary = place(lab + field, split_file(tmp_path, lab[4:]))
+    assert summary.photos == {"train": 48, "val": 24, "test": 24, "field_val": 20, "field": 10}
+    assert {photo.path for photo in summary.dropped} == {photo.path for photo in lab[:4]}
+
+
+def test_the_split_file_of_another_data_set_is_refused(lab, photos, place, tmp_path):
+    for rows in (photos("c", [1] * 20), lab[:50], lab + photos("c", [1] * 20)):
+        with pytest.raises(LeaflabError, match=r"set split\.file to null"):
+            place(lab, split_file(tmp_path, rows))
+    with pytest.raises(LeaflabError, match="is in both train and val"):
+        place(lab, split_file(tmp_path, lab[:2] + lab))
