@@ -42,7 +42,10 @@ def run(arguments: argparse.Namespace) -> None:
     folder = arguments.folder.expanduser().resolve()
     photos, labels = (_setting(path, folder) for path in (arguments.photos, arguments.labels))
     sources = {name: ORIGIN / name for name in PROJECT_FILES} | {LIBRARY: PACKAGE}
-    if taken := [name for name in (*sources, *_stage_outputs()) if (folder / name).exists()]:
+    names = [*sources, *_stage_outputs()]
+    taken = [name for name in names if (folder / name).exists()]
+    taken += [name for name in ("src", "data", "results", ".dvc") if (folder / name).is_file()]
+    if taken:
         raise LeaflabError(f"{folder} already holds {', '.join(taken)}; nothing was written")
 
     for name, source in sources.items():
