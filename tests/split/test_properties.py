@@ -76,3 +76,12 @@ def test_single_photos_split_exactly(photos, place, ratio, counts):
 def test_the_seed_changes_the_split(photos, place):
     rows = photos("a", [2] * 30)
     assert parts(place(rows, seed=0)[0]) != parts(place(rows, seed=1)[0])
+
+
+def test_a_new_photo_in_a_long_run_seldom_moves_other_runs(photos, place):
+    moved = 0
+    for seed in range(40):
+        before = parts(place(photos("a", [19] + [20] * 14), seed=seed)[0])
+        after = parts(place(photos("a", [20] * 15), seed=seed)[0])
+        moved += any(after[path] != part for path, part in before.items())
+    assert moved <= 4

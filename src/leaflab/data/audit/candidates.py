@@ -1,4 +1,4 @@
-"""Pairs of photos that may be copies, each with the mapping from the first to the second."""
+"""Pairs of photos that may be copies, found without comparing every pair in full."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaflab.data.audit.fingerprint import KEYPOINTS, THUMBNAIL, Fingerprints
-
-Affine = NDArray[Any]
+from leaflab.data.audit.mapping import Affine
 
 _SMALL = 16
 _BLOCK = 512  # photos compared at once, which bounds the memory
@@ -17,7 +16,7 @@ _TABLES = 12
 _INDEX_BITS = 2**28 - 1
 _NEAR_BITS = 48  # of a descriptor's 256
 _MOST_PARTNERS = 4  # for each photo, so that the work grows no faster than their number
-_LEAST_VOTES, _LEAST_INLIERS = 3, 5
+_LEAST_VOTES = 3
 
 _LAST = THUMBNAIL - 1
 _ORIENTATIONS = [
@@ -105,24 +104,3 @@ def keypoint_pairs(prints: Fingerprints) -> list[tuple[int, int, bool]]:
             partners[second] += 1
             chosen.append((first, second, bool(pair % 2)))
     return chosen
-
-
-def keypoint_mapping(first: Fingerprints, second: Fingerprints, mirrored: bool) -> Affine | None:
-    """The mapping that most matching keypoints agree on, if enough do."""
-    matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(
-        first["descriptors"][int(mirrored), : first["keypoints"]],
-        second["descriptors"][0, : second["keypoints"]],
-    )
-    good = np.array([(m.queryIdx, m.trainIdx) for m in matches if m.distance <= 1.5 * _NEAR_BITS])
-    if len(good) < _LEAST_INLIERS:
-        return None
-    mapping, inliers = cv2.estimateAffine2D(
-        first["points"][good[:, 0]],
-        second["points"][good[:, 1]],
-        ransacReprojThreshold=1.2,
-        maxIters=200,
-    )
-    if mapping is None or inliers.sum() < _LEAST_INLIERS:
-        return None
-    stretch = np.linalg.svd(mapping[:, :2], compute_uv=False)
-    return mapping if stretch.min() > 1 / 3 and stretch.max() < 3 else None

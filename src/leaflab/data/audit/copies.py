@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from leaflab.data.audit.candidates import Affine, keypoint_mapping, keypoint_pairs, same_frame_pairs
+from leaflab.data.audit.candidates import keypoint_pairs, same_frame_pairs
 from leaflab.data.audit.fingerprint import Fingerprints
+from leaflab.data.audit.mapping import Affine, keypoint_mapping
 from leaflab.data.audit.overlay import SAME_LEAF, SAME_SHOT, overlay
 from leaflab.data.audit.unions import Unions
 

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from leaflab.data.audit.candidates import Affine
 from leaflab.data.audit.fingerprint import THUMBNAIL
+from leaflab.data.audit.mapping import Affine
 
 SAME_SHOT = 0.9  # agreement of a copy; a second shot of the leaf seldom reaches it
 SAME_LEAF = 0.55  # different leaves of one shape stay below it

@@ -64,7 +64,7 @@ def _draw_once(
             have = sum(size for group, size in sizes.items() if parts.get(group) == part)
             slack = total * min(_TOLERANCE, shares[part] / 4)
             # Ties between too few and too many fall either way, so that classes even out.
-            lean = (_chance(salt, f"{label} {part}") - 0.5) * max(1, slack)
+            lean = (_chance(salt, f"{label} {part}") - 0.5) * max(1, 2 * slack)
             # Test draws from the front and validation from the back, so neither shifts the other.
             queue = free if part == "test" else free[::-1]
             wanted = total * shares[part] - have
@@ -88,7 +88,10 @@ def _pick(
     reach.reverse()
     sums = [n for n in range(at_least_one, top + 1) if reach[0] >> n & 1] or [0]
     nearest = min(sums, key=lambda n: abs(n - wanted - lean))
-    goals = sum(1 << n for n in sums if abs(n - wanted) <= slack) or 1 << nearest
+    # Insisting on the very nearest would let one new photo choose other groups.
+    goals = sum(1 << n for n in sums if abs(n - wanted) <= slack) or sum(
+        1 << n for n in sums if abs(n - nearest) <= slack / 2
+    )
 
     chosen, total = [], 0
     for index, size in enumerate(sizes):
