@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from leaflab.commands.init import MADE_BY_RUNS
 from tests.pipeline.project import ROOT, Project, draw_classes, install
 
 QUICK = {
@@ -21,7 +22,7 @@ def checkout(tmp_path_factory):
     """The working tree as a committed repository."""
     copy = Project(tmp_path_factory.mktemp("checkout"), ROOT)
     for name in ("src", "pipeline", ".dvc"):
-        left_out = shutil.ignore_patterns("__pycache__", "cache", "tmp")
+        left_out = shutil.ignore_patterns(*MADE_BY_RUNS)
         shutil.copytree(ROOT / name, copy.folder / name, ignore=left_out)
     for pattern in ("*.toml", "*.yaml", "README.md", ".*ignore", ".gitattributes"):
         for file in ROOT.glob(pattern):

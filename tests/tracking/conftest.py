@@ -50,7 +50,9 @@ def port():
 
 
 @pytest.fixture
-def mlflow_serving(port):
+def mlflow_serving(port, monkeypatch):
+    monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")  # many more processes
+
     @contextmanager
     def serve(*words, cwd):
         command = [sys.executable, "-m", "mlflow", *words, "-h", "127.0.0.1", "-p", str(port)]

@@ -209,7 +209,6 @@ def test_a_server_that_is_down_fails_plainly_and_gets_the_model_once_it_is_up(
         register.run(PARAMS, workspace)  # it listens, and says nothing
 
     monkeypatch.setattr("leaflab.tracking.client.FIRST_ANSWER_SECONDS", 60)
-    monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
     words = ("server", "--workers", "1", "--backend-store-uri", "sqlite:///mlflow.db")
     with mlflow_serving(*words, cwd=root):
         register.run(PARAMS, make_project(root, BLIND_TO_BLUE, folder="earlier"))
@@ -217,3 +216,16 @@ def test_a_server_that_is_down_fails_plainly_and_gets_the_model_once_it_is_up(
         assert model_file(CHAMPION).read_bytes() == (workspace.results / "model.onnx").read_bytes()
     assert len(list(root.glob("mlartifacts/**/report.html"))) == 2
     assert "secret" not in str(capsys.readouterr())
+
+
+def test_the_projects_own_ui_as_the_server(root, mlflow_serving, monkeypatch):
+    register.run(PARAMS, make_project(root, BLIND_TO_BLUE))
+    with mlflow_serving("ui", "--workers", "1", cwd=root) as address:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+        register.run(PARAMS, make_project(root))
+        query = {"name": NAME, "version": 2, "path": "MLmodel"}
+        assert "signature" in requests.get(f"{address}/model-versions/get-artifact", query).text
+
+        monkeypatch.setenv("DVC_ROOT", str(root.parent))
+        with pytest.raises(LeaflabError, match="a store of its own"):
+            model_file(CHAMPION)

@@ -24,6 +24,7 @@ PROJECT_FILES = (
     "pipeline",
 )
 LIBRARY = "src/leaflab"
+MADE_BY_RUNS = ("__pycache__", "dvc.lock", "cache", "tmp", "config.local")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -86,7 +87,7 @@ def _stage_outputs() -> list[str]:
 def _copy(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     if source.is_dir():
-        left_out = shutil.ignore_patterns("__pycache__", "dvc.lock", BUNDLED.name)
+        left_out = shutil.ignore_patterns(*MADE_BY_RUNS, BUNDLED.name)
         shutil.copytree(source, target, ignore=left_out, copy_function=shutil.copyfile)
     else:
         shutil.copyfile(source, target)

@@ -12,10 +12,11 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.utils.credentials import get_default_host_creds
 from mlflow.utils.rest_utils import http_request
+from sqlalchemy.exc import SQLAlchemyError
 
 from leaflab.errors import LeaflabError
 from leaflab.files import atomic_path
-from leaflab.tracking.store import ARTIFACT_SCHEME, SQLITE, Store, without_passwords
+from leaflab.tracking.store import ARTIFACT_ROOT, SQLITE, Store, without_passwords
 
 FIRST_ANSWER_SECONDS = 5
 MLFLOW_SETTINGS = {
@@ -38,7 +39,7 @@ def connect(store: Store) -> Iterator[MlflowClient]:
             _ask_server(store)
         mlflow.set_tracking_uri(store.uri)
         yield MlflowClient()
-    except (MlflowException, requests.RequestException) as error:
+    except (MlflowException, requests.RequestException, SQLAlchemyError) as error:
         reason = without_passwords(" ".join(str(error).split()))
         raise LeaflabError(f"MLflow at {store}: {reason}") from None
 
@@ -48,7 +49,7 @@ def _create(database: Path) -> None:
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
     with atomic_path(database) as scratch:
-        SqlAlchemyStore(f"{SQLITE}{scratch.as_posix()}", f"{ARTIFACT_SCHEME}runs").engine.dispose()
+        SqlAlchemyStore(f"{SQLITE}{scratch.as_posix()}", ARTIFACT_ROOT).engine.dispose()
 
 
 def _ask_server(store: Store) -> None:

@@ -35,7 +35,7 @@ def write_model_folder(folder: Path, results: Path) -> None:
             loader_module=pyfunc.__name__,
             data_path=str(model_file),
             code_paths=[str(code)],
-            signature=ModelSignature(Schema([ColSpec("binary", pyfunc.PHOTO)]), Schema(answers)),
+            signature=ModelSignature(Schema([ColSpec("binary", pyfunc.PHOTO)]), Schema([*answers])),
             # Left to infer these, MLflow would load the model again in another process.
             pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
         )

@@ -42,8 +42,9 @@ def _fetch(address: str, file: str) -> Path:
         )
     with connect(store) as client, tempfile.TemporaryDirectory() as scratch:
         name = address.removeprefix("models:/").replace("@", "/").split("/")[0]
-        names = [model.name for model in client.search_registered_models(max_results=1000)]
-        if name not in names:
+        listed = client.search_registered_models()
+        names = [model.name for model in listed]
+        if name not in names and not listed.token:  # a token means that there are more
             raise unknown_name("registered model", name, names)
         content = download(address, file, Path(scratch)).read_bytes()
     # By content, since an alias can move while the file is in use.

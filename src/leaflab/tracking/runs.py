@@ -14,7 +14,7 @@ from mlflow.utils.time import get_current_time_millis
 from leaflab.data.digests import digest_of
 from leaflab.evaluation.gates import dotted
 from leaflab.tracking.packaging import write_model_folder
-from leaflab.tracking.store import ARTIFACT_SCHEME, Store
+from leaflab.tracking.store import ARTIFACT_ROOT, Store
 from leaflab.tracking.submission import Submission
 
 MODEL_FOLDER = "model"
@@ -44,6 +44,7 @@ def find_or_start_run(client: MlflowClient, store: Store, submission: Submission
         "device": submission.training.device,
         "data_hash": submission.digests["data"],
         "split_hash": submission.digests["split"],
+        "mlflow.source.name": "dvc.yaml",  # the UI shows the commit only beside a source
         "mlflow.source.git.commit": _git_commit(),
         "dvc_experiment": os.environ.get("DVC_EXP_NAME"),
     }
@@ -94,7 +95,7 @@ def log_files(client: MlflowClient, run: Run, submission: Submission, results: P
 def _experiment_id(client: MlflowClient, store: Store, name: str) -> str:
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
-        location = f"{ARTIFACT_SCHEME}runs" if store.database else None
+        location = ARTIFACT_ROOT if store.database else None
         return client.create_experiment(
             name, location, tags={"mlflow.experimentKind": "custom_model_development"}
         )

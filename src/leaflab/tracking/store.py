@@ -8,8 +8,9 @@ from pathlib import Path
 from leaflab.workspace import Workspace
 
 SQLITE = "sqlite:///"
+DATABASE = "mlflow.db"
 ARTIFACT_SCHEME = "leaflab:/"  # resolved by portable_artifacts.py
-ARTIFACT_FOLDER = "mlruns"
+ARTIFACT_ROOT = f"{ARTIFACT_SCHEME}runs"
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Store:
     @classmethod
     def of(cls, workspace: Workspace) -> "Store":
         """By default what a bare `mlflow ui` finds in the real project."""
-        uri = os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}mlflow.db"
+        uri = os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}{DATABASE}"
         if not uri.startswith(SQLITE):
             return cls(uri, None)
         database = workspace.resolve(uri.removeprefix(SQLITE))
@@ -36,4 +37,4 @@ def without_passwords(text: str) -> str:
 
 
 def artifact_path(artifact_uri: str, database: Path) -> Path:
-    return database.parent / ARTIFACT_FOLDER / artifact_uri.removeprefix(ARTIFACT_SCHEME)
+    return database.parent / "mlruns" / artifact_uri.removeprefix(ARTIFACT_SCHEME)
