@@ -81,7 +81,7 @@ class ViTBackbone(TokenBackbone):
         positions = resample_abs_pos_embed(
             net.pos_embed, grid, net.patch_embed.grid_size, placed_prefix, antialias=False
         )
-        patches = net.patch_embed(images)
+        patches = net.patch_embed(images).flatten(1, -2)
         learned = [token for token in (net.cls_token, net.reg_token) if token is not None]
         prefix = [token.expand(patches.shape[0], -1, -1) for token in learned]
         positions = nn.functional.pad(positions, (0, 0, self.prefix_tokens - placed_prefix, 0))

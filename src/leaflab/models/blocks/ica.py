@@ -21,6 +21,6 @@ class ICA(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         rows, columns = (average(x, (axis,)) + x.amax(axis, keepdim=True) for axis in (3, 2))
         both = self.shared(torch.cat([rows, columns.transpose(2, 3)], dim=2))
-        rows, columns = both.split([x.shape[2], x.shape[3]], dim=2)
+        rows, columns = both.split([int(side) for side in x.shape[2:]], dim=2)
         row_gate = self.row_gate(rows).sigmoid()
         return x * row_gate * self.column_gate(columns.transpose(2, 3)).sigmoid()

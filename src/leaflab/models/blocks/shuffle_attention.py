@@ -7,12 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from leaflab.models.blocks.pooling import average
-
-
-def interleave(first: Tensor, second: Tensor) -> Tensor:
-    """Concatenate the channels and shuffle them in two groups, keeping channels-last memory."""
-    pairs = torch.stack([first.permute(0, 2, 3, 1), second.permute(0, 2, 3, 1)], dim=4)
-    return pairs.flatten(3).permute(0, 3, 1, 2)
+from leaflab.models.blocks.shuffle import halves, interleave
 
 
 class ShuffleAttention(nn.Module):
@@ -39,4 +34,4 @@ class ShuffleAttention(nn.Module):
         slope = spatial_scale / torch.sqrt(average(centred * centred) + 1e-5)
         offset = (scale - spatial_scale) * mean + bias
         gate = torch.sigmoid(slope.to(x.dtype) * centred + offset.to(x.dtype))
-        return interleave(*(x * gate).chunk(2, dim=1))
+        return interleave(*halves(x * gate))

@@ -32,8 +32,9 @@ def open_ica(width: int) -> ICA:
     """Both gates start at 0.95, so that the block starts out close to doing nothing."""
     ica = ICA(width)
     for gate in (ica.row_gate, ica.column_gate):
-        nn.init.zeros_(gate.weight)
-        nn.init.constant_(gate.bias, 3)
+        weight, bias = gate.parameters()
+        nn.init.zeros_(weight)
+        nn.init.constant_(bias, 3)
     return ica
 
 

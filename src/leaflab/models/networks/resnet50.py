@@ -37,8 +37,8 @@ class Options(Section):
 
 def half_open_se(width: int) -> tuple[nn.Module, float]:
     se = SEModule(width)
-    nn.init.zeros_(se.fc2.weight)
-    nn.init.zeros_(se.fc2.bias)
+    for parameter in se.fc2.parameters():
+        nn.init.zeros_(parameter)
     return se, 0.5
 
 
@@ -69,11 +69,9 @@ def add_pyramid(bottleneck: Any, levels: tuple[Level, ...], pretrained: bool) ->
 
 
 def over_parameterise(bottleneck: Any) -> None:
-    conv = bottleneck.conv2
-    if isinstance(conv, PyConv):
-        conv.levels = nn.ModuleList(map(DOConv, conv.levels))
-    else:
-        bottleneck.conv2 = DOConv(conv)
+    for name, layer in list(bottleneck.conv2.named_modules(prefix="conv2")):
+        if isinstance(layer, nn.Conv2d):
+            bottleneck.set_submodule(name, DOConv(layer))
 
 
 def weights(options: Options) -> Weights | None:

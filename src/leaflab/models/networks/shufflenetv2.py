@@ -8,7 +8,8 @@ from torchvision.models import shufflenet_v2_x0_5
 
 from leaflab.models.blocks.lfn import LFN
 from leaflab.models.blocks.rfb import RFBs
-from leaflab.models.blocks.shuffle_attention import ShuffleAttention, interleave
+from leaflab.models.blocks.shuffle import halves, interleave
+from leaflab.models.blocks.shuffle_attention import ShuffleAttention
 from leaflab.models.blocks.spd_conv import spd_conv
 from leaflab.models.leafnet import Backbone
 from leaflab.settings.base import Section
@@ -39,7 +40,7 @@ class Unit(nn.Module):
             self.main = nn.Sequential(*pointwise, gates, *depthwise)
 
     def forward(self, x: Tensor) -> Tensor:
-        side, main = x.chunk(2, dim=1) if self.splits else (x, x)
+        side, main = halves(x) if self.splits else (x, x)
         return interleave(self.side(side), self.main(main))
 
 

@@ -24,7 +24,8 @@ def weights(options: Options) -> Weights | None:
 def build(options: Options, weights_file: Path | None) -> Backbone:
     config = timm_config(options.name)
     net = timm_net(options.name, weights_file)
-    if type(net) is VisionTransformer and type(net.patch_embed) is PatchEmbed:
+    plain_vit = type(net) is VisionTransformer and type(net.patch_embed) is PatchEmbed
+    if plain_vit and net.pos_embed is not None:
         return ViTBackbone(net)
     if type(net) is VGG:
         return VGGBackbone(net)
