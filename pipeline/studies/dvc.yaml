@@ -23,6 +23,7 @@ stages:
       cmd: ${python}.prepare ${key}
       deps:
         - ${out}/${key}/inputs/prepare.json
+        - prepare.py
       outs:
         - ${out}/${key}/data/masks.jsonl: {cache: false}
         - ${out}/${key}/data/split-summary.json: {cache: false}
@@ -36,6 +37,7 @@ stages:
         - ${out}/${item.study}/data/masks.jsonl
         - ${out}/${item.study}/data/split.jsonl
         - ${out}/${item.study}/inputs/train/${key}.json
+        - train.py
       outs:
         - ${out}/${item.study}/trained/${key}: {cache: false}
 
@@ -48,6 +50,7 @@ stages:
         - ${out}/${item.study}/data/split.jsonl
         - ${out}/${item.study}/inputs/score/${key}.json
         - ${out}/${item.study}/trained/${key}
+        - score.py
       outs:
         - ${out}/${item.study}/scored/${key}: {cache: false}
 

@@ -5,10 +5,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt
 
-from leaflab.errors import unknown_name
+from leaflab.errors import LeaflabError, unknown_name
 from leaflab.settings.base import Params, Section, Seed
 
 Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$")]  # of folders and in commands
+Task = Literal["disease", "severity"]
+Published = dict[Task, str]
 MAIN_TABLE = "networks"
 
 
@@ -25,7 +27,7 @@ class Row(Section):
     recipe: dict[str, Any] = {}
     backgrounds: NonNegativeInt | None = None
     tables: tuple[Name, ...] = (MAIN_TABLE,)
-    published: dict[Literal["disease", "severity"], str] = {}
+    published: Published = {}
 
 
 class StudySettings(Section):
@@ -42,6 +44,8 @@ class StudySettings(Section):
         own = {key: value for key, value in params.items() if key in cls.model_fields}
         others = {key: value for key, value in params.items() if key not in own}
         settings = cls.parse({**own, "overrides": without_nulls(others)})
+        if "seed" in settings.overrides.get("train", ()):
+            raise LeaflabError("a study takes `seeds`, a list, in place of train.seed")
         for name, row in settings.rows.items():
             if row.study not in settings.studies:
                 raise unknown_name(f"study in rows.{name}:", row.study, settings.studies)

@@ -23,14 +23,14 @@ class StageInputs:
 
     def of(self, names: Sequence[str], params: Params) -> dict[str, Any]:
         """Settings and digests of files. What the study's other stages write is left to DVC."""
-        inputs = {}
+        inputs: dict[str, Any] = {}
         for stage in (self.stages[name] for name in names):
             for key in stage.get("params", ()):
                 path = [Template(part).substitute(params) for part in key.split(".")]
                 inputs[".".join(path)] = functools.reduce(operator.getitem, path, params)
             for name in stage["deps"]:
-                if path_now := self._locate(name):
-                    inputs[name] = _digest(path_now)
+                if file := self._locate(name):
+                    inputs[name] = _digest(file)
         return inputs
 
     def _locate(self, name: str) -> Path | None:

@@ -6,7 +6,7 @@ from leaflab.data.records import Record
 from leaflab.errors import LeaflabError, unknown_name
 from leaflab.models.names import check_network
 from leaflab.settings.base import Params, merged
-from leaflab.settings.studies import Row, Study, StudySettings, without_nulls
+from leaflab.settings.studies import Published, Row, Study, StudySettings, without_nulls
 from leaflab.settings.train import Model, TrainSettings
 from leaflab.settings.whole import check_params
 
@@ -14,7 +14,7 @@ from leaflab.settings.whole import check_params
 class PlannedRow(Record):
     params: dict[str, Any]
     tables: tuple[str, ...]
-    published: dict[str, str]
+    published: Published
 
 
 class Plan(Record):

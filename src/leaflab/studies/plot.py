@@ -12,11 +12,12 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 from leaflab.files import atomic_path
 from leaflab.studies.table import Result
 
-STYLE = {"svg.fonttype": "none", "svg.hashsalt": "leaflab", "text.parse_math": False}
 COSTS = {"macs": "multiply-adds", "parameters": "parameters"}
 
 
-@matplotlib.rc_context(STYLE)
+@matplotlib.rc_context(
+    {"svg.fonttype": "none", "svg.hashsalt": "leaflab", "text.parse_math": False}
+)
 def write_plot(target: Path, caption: str, results: Sequence[Result]) -> None:
     figure = Figure(figsize=(11, 4.8), layout="constrained")
     panels = figure.subplots(1, len(COSTS), sharey=True)

@@ -5,15 +5,15 @@ import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from tabulate import tabulate
 
 from leaflab.files import write_text
+from leaflab.settings.studies import Published, Task
 from leaflab.spreadsheet import write_csv
 from leaflab.training.summary import TrainingSummary
 
-TASKS = ("disease", "severity")
 # Column, figure of metrics.json, unit, decimals.
 COSTS = (
     ("parameters", "parameters", 1, None),
@@ -29,12 +29,12 @@ class Result:
     """One row, trained once for each seed."""
 
     name: str
-    published: Mapping[str, str]
+    published: Published
     pretrained: bool
     metrics: Sequence[Mapping[str, Any]]
 
     @classmethod
-    def load(cls, name: str, published: Mapping[str, str], folders: Sequence[Path]) -> "Result":
+    def load(cls, name: str, published: Published, folders: Sequence[Path]) -> "Result":
         metrics = [json.loads((folder / "metrics.json").read_bytes()) for folder in folders]
         pretrained = TrainingSummary.load(folders[0] / "training.json").pretrained
         return cls(name, published, pretrained, metrics)
@@ -57,7 +57,7 @@ class Result:
     def cells(self) -> dict[str, object]:
         first = self.metrics[0]
         cells: dict[str, object] = {"row": self.name}
-        for task in (task for task in TASKS if task in first[self.part]):
+        for task in (task for task in get_args(Task) if task in first[self.part]):
             mean, low, high = (round(figure, 1) for figure in self.accuracy(self.part, task))
             cells[f"published {task} %"] = self.published.get(task, "")
             name = f"{'synthetic ' * first['synthetic']}{self.part} {task}"
