@@ -31,7 +31,7 @@ def teacher_file(params: Params, workspace: Workspace) -> Path | None:
 
 def run(params: Params, workspace: Workspace) -> None:
     file = teacher_file(params, workspace)
-    write_text(workspace.data / "teacher.digest", digest_of(file.read_bytes()) if file else "")
+    write_text(workspace.data / "teacher.digest", digest_of(file.read_bytes()) if file else "none")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Errors that users can mend, and how they are shown."""
 
 import errno
+import io
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,9 @@ def unknown_name(what: str, name: object, choices: Iterable[object]) -> LeaflabE
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """End the process with one line, not a traceback, on a fault that is not in the code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A Chinese class name must not end a run whose output is piped in a Western code page.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except LeaflabError as error:

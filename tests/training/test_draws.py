@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from leaflab.data.augmentation import Reframe
-from leaflab.data.composites.render import paste
+from leaflab.data.composites.render import compose, lift
 from leaflab.training.draws import draw_epoch
 
 
@@ -70,7 +70,7 @@ def test_a_graded_leaf_keeps_its_share_of_lesions(make_settings, size, pasted):
     for seed in range(50):
         reframe.set_random_seed(seed)
         if pasted:
-            image = paste(photo, mask, 0 * photo, np.random.default_rng(seed), size, whole=True)
+            image = compose([lift(photo, mask)], 0 * photo, size, True, np.random.default_rng(seed))
         else:
             image = reframe(image=photo)["image"]
         lesion, green = (image[..., :2] > 60).sum((0, 1))

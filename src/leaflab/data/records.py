@@ -95,8 +95,9 @@ Row = TypeVar("Row", bound=Record)
 
 
 def write_table(target: Path, rows: Iterable[Record]) -> None:
-    write_text(target, "".join(row.model_dump_json(exclude_defaults=True) + "\n" for row in rows))
+    # No rows give a blank line, since DVC warns of each empty file.
+    write_text(target, "\n".join(row.model_dump_json(exclude_defaults=True) for row in rows) + "\n")
 
 
 def read_table(source: Path, row_type: type[Row]) -> list[Row]:
-    return [row_type.model_validate_json(line) for line in source.read_bytes().splitlines()]
+    return [row_type.model_validate_json(line) for line in source.read_bytes().splitlines() if line]

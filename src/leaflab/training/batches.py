@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from leaflab.data.augmentation import Reframe, camera_changes
-from leaflab.data.composites.render import Cutout, paste
+from leaflab.data.composites.render import compose, lift
 from leaflab.data.records import PlacedPhoto
 from leaflab.imaging.decode import Pixels
 from leaflab.imaging.network_input import to_network_input
@@ -20,6 +20,7 @@ from leaflab.training.draws import Draw
 from leaflab.training.examples import Examples
 
 NO_GRADE = -1
+_BYTES_FOR_LEAVES = 400_000_000  # lifting a leaf costs more than pasting it, so some are kept
 Batch = tuple[Tensor, dict[str, Tensor]]  # uint8 pixels, and class numbers for each task
 
 
@@ -36,9 +37,16 @@ class Batches(Dataset[Batch]):
     def __init__(self, examples: Examples, strength: Augmentation) -> None:
         self.store, self.mask, self.labels = examples.store, examples.mask, examples.labels
         self.strength = strength
+        self.spare_bytes = _BYTES_FOR_LEAVES
+        self._leaves: dict[str, Pixels] = {}
 
-    def _cutout(self, photo: PlacedPhoto) -> Cutout:
-        return self.store.pixels(photo), self.mask(photo)
+    def _leaf(self, photo: PlacedPhoto) -> Pixels:
+        if (leaf := self._leaves.get(photo.digest)) is None:
+            leaf = lift(self.store.pixels(photo), self.mask(photo))
+            if leaf.nbytes <= self.spare_bytes:
+                self._leaves[photo.digest] = leaf
+                self.spare_bytes -= leaf.nbytes
+        return leaf
 
     def _augmented(self, draws: Sequence[Draw], size: tuple[int, int], seed: int) -> list[Pixels]:
         rng = np.random.default_rng(seed)
@@ -53,9 +61,8 @@ class Batches(Dataset[Batch]):
             if draw.background is None:
                 image = reframe[graded](image=self.store.pixels(draw.photo))["image"]
             else:
-                background = self.store.pixels(draw.background)
-                companions = [self._cutout(photo) for photo in draw.companions]
-                image = paste(*self._cutout(draw.photo), background, rng, size, companions, graded)
+                leaves = [self._leaf(photo) for photo in (draw.photo, *draw.companions)]
+                image = compose(leaves, self.store.pixels(draw.background), size, graded, rng)
             for change in camera:
                 image = change(image=image)["image"]
             return np.asarray(image)
@@ -85,7 +92,8 @@ class Loader:
     def __init__(self, batches: Batches, device: torch.device) -> None:
         _single_threaded()
         cores = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-        workers = min(cores // 8 if device.type == "cpu" else cores - 1, 14)
+        workers = min(cores // 8 if device.type == "cpu" else max(0, cores - 1), 14)
+        batches.spare_bytes //= max(1, workers)
         self._orders: list[Order] = []
         self._loader = torch.utils.data.DataLoader(
             batches,

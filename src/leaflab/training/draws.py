@@ -24,7 +24,7 @@ class Draw:
 def _composited(
     photos: list[PlacedPhoto], examples: Examples, recipe: Recipe, rng: np.random.Generator
 ) -> list[Draw]:
-    """Swap the same share of every class for composites, so that a paste is no clue to the class."""
+    """Swap the same share of every class for composites, so that pasting is no clue to it."""
     by_class = defaultdict(list)
     for photo in photos:
         by_class[photo.disease].append(photo)

@@ -1,24 +1,49 @@
-"""CUDA graphs. At these batch sizes a GPU mostly waits for Python; a replay launches all at once."""
+"""CUDA graphs. At these batch sizes a GPU mostly waits for Python; a replay is one launch."""
 
-from typing import Any
+from collections.abc import Callable
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+
+from leaflab.training.batches import Batch
+
+_STEPS_BEFORE_RECORDING = 3  # libraries and optimisers allocate in their first steps
 
 
-class Graphed:
-    """Runs a training model's forward and backward passes as graphs, recorded for each new shape."""
+class GraphedStep:
+    """Runs a whole training step as a graph, which is recorded anew for each shape of batch."""
 
-    def __init__(self, model: nn.Module) -> None:
-        self._model = model
+    def __init__(self, step: Callable[[Batch], Tensor]) -> None:
+        self._step = step
+        self._stream = torch.cuda.Stream()
         self._shape: torch.Size | None = None
-        self._replay: Any = None
+        self._steps_at_shape = 0
+        self._recording: tuple[torch.cuda.CUDAGraph, Batch, Tensor] | None = None
 
-    def __call__(self, pixels: Tensor) -> dict[str, Tensor]:
+    def _warm_up(self, batch: Batch) -> Tensor:
+        self._stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self._stream):
+            result = self._step(batch)
+        torch.cuda.synchronize()
+        return result
+
+    def _record(self, batch: Batch) -> tuple[torch.cuda.CUDAGraph, Batch, Tensor]:
+        graph = torch.cuda.CUDAGraph()
+        # The loader's thread goes on pinning memory meanwhile.
+        with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
+            return graph, batch, self._step(batch)
+
+    def __call__(self, batch: Batch) -> Tensor:
+        pixels, targets = batch
         if pixels.shape != self._shape:
-            self._shape, self._replay = pixels.shape, None  # frees the last graph's memory
-            # Recording replaces the forward method of what it is given, hence the wrapper.
-            wrapper = nn.Sequential(self._model)
-            self._replay = torch.cuda.make_graphed_callables(wrapper, (pixels.clone(),))
-        logits: dict[str, Tensor] = self._replay(pixels)
-        return logits
+            self._shape, self._steps_at_shape, self._recording = pixels.shape, 0, None
+        self._steps_at_shape += 1
+        if self._steps_at_shape <= _STEPS_BEFORE_RECORDING:
+            return self._warm_up(batch)
+        self._recording = self._recording or self._record(batch)
+        graph, (recorded_pixels, recorded_targets), result = self._recording
+        recorded_pixels.copy_(pixels)
+        for task, target in targets.items():
+            recorded_targets[task].copy_(target)
+        graph.replay()
+        return result.clone()

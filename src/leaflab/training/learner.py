@@ -12,7 +12,7 @@ from leaflab.settings.train import Recipe
 from leaflab.training.batches import NO_GRADE, Batch
 from leaflab.training.depthwise import speed_up_depthwise
 from leaflab.training.device import autocast, choose_precision, keep_freed_memory
-from leaflab.training.graphs import Graphed
+from leaflab.training.graphs import GraphedStep
 from leaflab.training.loss import label_loss, smoothed_cross_entropy
 from leaflab.training.optimizers import build_optimizers, freeze_first_layers
 from leaflab.training.processes import Processes
@@ -55,23 +55,23 @@ class Learner:
         steps_in = torch.bfloat16 if self.precision == torch.bfloat16 else torch.float32
         self.optimizers = build_optimizers(model, recipe, steps_in)
         self.scaler = torch.GradScaler(device.type, enabled=self.precision == torch.float16)
-        self.forward: Callable[[Tensor], dict[str, Tensor]] = model
-        if processes.count > 1:
-            self.forward = DistributedDataParallel(model)
-        elif device.type == "cuda":
-            self.forward = Graphed(model)
+        self._forward = DistributedDataParallel(model) if processes.count > 1 else model
+        self._rate = torch.zeros((), device=device)  # a tensor, so that a graph sees it change
+        self._run_step: Callable[[Batch], Tensor] = self._step
+        if device.type == "cuda" and processes.count == 1 and not self.scaler.is_enabled():
+            self._run_step = GraphedStep(self._step)
 
-    def _step(self, batch: Batch, rate_factor: float) -> Tensor:
+    def _step(self, batch: Batch) -> Tensor:
         pixels, targets = batch
         with autocast(self.device, self.precision):
-            logits = self.forward(pixels)
+            logits = self._forward(pixels)
             loss = label_loss(logits, targets, self.class_weights, self.recipe.label_smoothing)
             if self.teacher:
                 loss = loss.lerp(self.teacher.loss(pixels, logits), TEACHER_SHARE)
         self.scaler.scale(loss).backward()
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = self.recipe.learning_rate * rate_factor
+                group["lr"] = self._rate
             self.scaler.step(optimizer)
             optimizer.zero_grad()
         self.scaler.update()
@@ -88,8 +88,11 @@ class Learner:
         self.model.train()
         for layer in self.frozen:
             layer.training = False
-        steps = zip(batches, rate_factors, strict=True)
-        return self._figures(self._step(batch, factor) for batch, factor in steps)
+        tallies = []
+        for batch, factor in zip(batches, rate_factors, strict=True):
+            self._rate.fill_(self.recipe.learning_rate * factor)
+            tallies.append(self._run_step(batch))
+        return self._figures(tallies)
 
     @torch.no_grad()
     def validate(self, batches: Iterable[Batch]) -> dict[str, float]:

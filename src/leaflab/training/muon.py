@@ -52,6 +52,6 @@ class Muon(torch.optim.Optimizer):
             momentum = state["momentum"].lerp_(gradients, 1 - _MOMENTUM)
             updates = orthogonalised(gradients.lerp_(momentum, _MOMENTUM).to(self.precision))
             size = 0.2 * math.sqrt(max(updates.shape[1:]))
-            updates = updates.float().reshape(-1, *weights[0].shape)
+            updates = (updates.float() * (group["lr"] * size)).reshape(-1, *weights[0].shape)
             torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
-            torch._foreach_add_(weights, updates.unbind(), alpha=-group["lr"] * size)
+            torch._foreach_sub_(weights, updates.unbind())

@@ -15,7 +15,7 @@ _MUON_SIDES = (8, 512)
 
 
 def freeze_first_layers(model: LeafNet, share: float) -> list[nn.Module]:
-    """The first layers see the largest maps, so their gradients cost the most and teach the least."""
+    """The first layers see the largest maps, so their gradients cost most and teach least."""
     layers = [layer for layer in model.backbone.modules() if list(layer.parameters(recurse=False))]
     frozen = layers[: round(share * len(layers))] if model.backbone.pretrained else []
     for layer in frozen:
@@ -36,9 +36,10 @@ def build_optimizers(model: LeafNet, recipe: Recipe, precision: torch.dtype) -> 
     matrices = {layer.weight for layer in suited}
     learning = [weight for weight in model.parameters() if weight.requires_grad]
     rest = [weight for weight in learning if weight not in matrices]
+    shared = {"capturable": rest[0].is_cuda}  # may be recorded in a CUDA graph
     groups = [
-        {"params": [w for w in rest if w.ndim > 1], "weight_decay": recipe.weight_decay},
-        {"params": [w for w in rest if w.ndim <= 1], "weight_decay": 0.0},
+        {"params": [w for w in rest if w.ndim > 1], "weight_decay": recipe.weight_decay, **shared},
+        {"params": [w for w in rest if w.ndim <= 1], "weight_decay": 0.0, **shared},
     ]
     optimizers = [_RULES[recipe.optimizer](groups, lr=recipe.learning_rate, fused=True)]
     if weights := [weight for weight in learning if weight in matrices]:

@@ -18,7 +18,7 @@ def count_epochs(recipe: Recipe, photos_per_epoch: int) -> int:
 
 
 def input_shape(examples: Examples, side: float, multiple: int) -> tuple[int, int]:
-    """(height, width) with about the area of a square of `side`; oblong if the photos clearly are."""
+    """(height, width) of about the area of a square of `side`; oblong if the photos are."""
     aspect = median(max(p.width, p.height) / min(p.width, p.height) for p in examples.train)
     stretch = math.sqrt(min(aspect, _LONGEST_ASPECT)) if aspect > 1.6 else 1
     height, width = (multiple * max(1, round(side * k / multiple)) for k in (1 / stretch, stretch))

@@ -7,8 +7,6 @@ import numpy as np
 
 from leaflab.imaging.decode import Pixels
 
-Cutout = tuple[Pixels, Pixels]  # a photo and its leaf's mask
-
 LEAF_SIZE = (0.55, 1.15)  # the leaf's length as a share of the scene's
 COMPANION_SIZE = (0.35, 0.8)
 BACKGROUND_CROP = (0.3, 1.0)
@@ -26,61 +24,62 @@ def _backdrop(background: Pixels, height: int, width: int, rng: np.random.Genera
     return np.asarray(cv2.resize(piece, (width, height)), np.uint8)
 
 
-def _lay(
-    scene: Pixels,
-    cutout: Cutout,
-    size: float,
-    spread: float,
-    whole: bool,
-    rng: np.random.Generator,
-) -> Pixels:
-    photo, mask = cutout
-    height, width = scene.shape[:2]
+def lift(photo: Pixels, mask: Pixels) -> Pixels:
+    """The leaf alone, as RGBA cropped to its box."""
     # The outermost pixels are part old background, and would show as a halo.
-    mask = np.asarray(cv2.erode(mask, np.ones((3, 3), np.uint8)), np.uint8)
-    x, y, box_width, box_height = cv2.boundingRect((mask > 127).view(np.uint8))
-    box = np.maximum([box_width, box_height], 1)
-    frame = np.array([width, height])
+    alpha = cv2.blur(cv2.erode(mask, np.ones((3, 3), np.uint8)), (3, 3))
+    x, y, width, height = cv2.boundingRect((alpha > 16).view(np.uint8))
+    return np.dstack([photo, alpha])[y : y + height + 1, x : x + width + 1].copy()
 
+
+def _lay(
+    scene: Pixels, leaf: Pixels, size: float, spread: float, whole: bool, rng: np.random.Generator
+) -> None:
+    frame, box = np.array(scene.shape[1::-1]), np.array(leaf.shape[1::-1])
     if whole:
-        across = (box[0] - box[1]) * (width - height) < 0
+        across = (box[0] - box[1]) * (frame[0] - frame[1]) < 0
         angle = 90 * across + 180 * rng.integers(2) + rng.uniform(-10, 10)
     else:
         angle = rng.uniform(0, 360)
-    linear = cv2.getRotationMatrix2D((0, 0), float(angle), 1)[:, :2] * [rng.choice([-1, 1]), 1]
-    if whole:
-        extent = np.abs(linear) @ box
-        scale = min(size, 1) * (frame / extent).min()
-        room = (frame - scale * extent) / 2
-    else:
-        scale = size * frame.max() / box.max()
-        room = spread * frame
-    linear = linear * scale
+    linear = cv2.getRotationMatrix2D((0, 0), float(angle), 1)[:, :2]
+    linear[:, 0] *= 2 * rng.integers(2) - 1
+    extent = np.abs(linear) @ box
+    scale = min(size, 1) * (frame / extent).min() if whole else size * frame.max() / box.max()
+    linear, extent = linear * scale, extent * scale
+    room = (frame - extent) / 2 if whole else spread * frame
     centre = frame / 2 + rng.uniform(-1, 1, 2) * room
-    warp = np.column_stack([linear, centre - linear @ (np.array([x, y]) + box / 2)])
 
-    leaf = cv2.warpAffine(photo, warp, (width, height), borderMode=cv2.BORDER_REPLICATE)
-    leaf = cv2.convertScaleAbs(leaf, alpha=float(np.exp(rng.uniform(-LIGHT, LIGHT))))
-    alpha = cv2.blur(cv2.warpAffine(mask, warp, (width, height)), (3, 3)).astype(np.float32)
-    return np.asarray(cv2.blendLinear(leaf, scene, alpha, 255 - alpha), np.uint8)
+    # Only the part of the scene that the leaf covers is drawn.
+    start = np.maximum(centre - extent / 2 - 1, 0).astype(int)
+    end = np.minimum(centre + extent / 2 + 2, frame).astype(int)
+    warp = np.column_stack([linear, centre - start - linear @ box / 2])
+    warped = cv2.warpAffine(leaf, warp, (end - start).tolist())
+    light = float(np.exp(rng.uniform(-LIGHT, LIGHT)))
+    colours = cv2.convertScaleAbs(cv2.cvtColor(warped, cv2.COLOR_RGBA2RGB), alpha=light)
+    alpha = warped[..., 3].astype(np.float32)
+    covered = scene[start[1] : end[1], start[0] : end[0]]
+    covered[:] = cv2.blendLinear(colours, covered, alpha, 255 - alpha)
 
 
-def paste(
-    leaf: Pixels,
-    mask: Pixels,
+def compose(
+    leaves: Sequence[Pixels],
     background: Pixels,
+    size: tuple[int, int],
+    whole: bool,
     rng: np.random.Generator,
-    size: tuple[int, int] | None = None,
-    companions: Sequence[Cutout] = (),
-    whole: bool = True,
 ) -> Pixels:
-    """A scene of `size` (height, width), by default the leaf photo's own.
+    """A scene of `size` (height, width): the first of the lifted leaves, and the rest behind it.
 
-    `whole` keeps all of the leaf in view, so that its severity holds. `companions` lie behind it.
+    `whole` keeps all of the first leaf in view, so that its severity holds.
     """
-    height, width = size or leaf.shape[:2]
-    scene = _backdrop(background, height, width, rng)
-    for companion in companions:
-        scene = _lay(scene, companion, rng.uniform(*COMPANION_SIZE), 0.5, False, rng)
+    scene = _backdrop(background, *size, rng)
+    for companion in leaves[1:]:
+        _lay(scene, companion, rng.uniform(*COMPANION_SIZE), 0.5, False, rng)
     length = rng.uniform(0.8, 1.1) if whole else rng.uniform(*LEAF_SIZE)
-    return _lay(scene, (leaf, mask), length, 0.15, whole, rng)
+    _lay(scene, leaves[0], length, 0.15, whole, rng)
+    return scene
+
+
+def paste(leaf: Pixels, mask: Pixels, background: Pixels, rng: np.random.Generator) -> Pixels:
+    """One whole leaf on a background, at the size of its photo."""
+    return compose([lift(leaf, mask)], background, (leaf.shape[0], leaf.shape[1]), True, rng)
