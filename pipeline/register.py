@@ -25,7 +25,7 @@ def run(params: Params, workspace: Workspace) -> None:
         settings = {name: value for name, value in params.items() if name not in UNLOGGED}
         message = register(submission, settings, store, workspace)
     if submission.failures:
-        raise LeaflabError(f"{'; '.join(submission.failures)}; {message} is not registered")
+        raise LeaflabError(f"{'; '.join(submission.failures)}; see {message}")
     print(message)
 
 
