@@ -133,18 +133,27 @@ models:
   sa_shufflenetv2:
     network: shufflenetv2
     options: {sa_stage: true, lfn: true, rfb: true, spd_conv: true}
+    recipes:
+      paper: {copies: 7, augmentation: {zoom: [1, 1], shift: 0, contrast: 0, blur: 0.15, noise: 0.15}}
   pyconv_do_resnet50:
     network: resnet50
     options: {pyconv: true, do_conv: true}
+    recipes:
+      fast: {frozen: 0.0}
+      paper: {optimizer: adam, learning_rate: 0.001, batch_size: 32, copies: 6, augmentation: {zoom: [0.9, 1.6], saturation: 0.2, noise: 0.15}}
   sg_ica_mobilenetv3:
     network: mobilenetv3_small
     options: {sandglass: true, ica: true, elu: true}
   se_multiresnet50:
     network: resnet50
     options: {attention: se}
+    recipes:
+      paper: {pretrained: true, weight_decay: 0.0005, batch_size: 24, epochs: 100}
   lse_resnet50:
     network: resnet50
     options: {attention: se}
+    recipes:
+      paper: {pretrained: true, optimizer: adamw, learning_rate: 0.001, weight_decay: 0.01, batch_size: 24, epochs: 40, label_smoothing: 0.1}
 
   # Their bases.
   shufflenetv2:

@@ -1,30 +1,22 @@
 """The audit's time and memory for 3,000 photos and for ten times as many, from a cold cache.
 
-python benchmarks/audit_scale.py DATA_FOLDER [--times 10]
+python benchmarks/audit_scale.py DATA_FOLDER [--times 10] [--train]
 
 The large set is the tomato photos with nine altered copies of each, as pre-augmented sets are,
 which is the most work for the search for copies. It needs 7 GB of disk. Linux and macOS only.
 """
 
 import argparse
-import os
 import random
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from altered_copies import brightened, cropped, mirrored, tilted, turned
 from PIL import Image
-from ruamel.yaml import YAML
-
-from leaflab.settings.base import merged, read_params
-
-REPOSITORY = Path(__file__).resolve().parents[1]
+from running import new_project, run_stage
 
 
 def add_copies(photos: Path, numbers: range, source: Path) -> None:
@@ -37,27 +29,10 @@ def add_copies(photos: Path, numbers: range, source: Path) -> None:
         second(first(image, rng), rng).save(photos / source.parent.name / f"{name}.jpg", quality=90)
 
 
-def run_stage(project: Path, stage: str) -> float:
-    start = time.perf_counter()
-    environment = {name: value for name, value in os.environ.items() if name != "LEAFLAB_CACHE"}
-    process = subprocess.Popen(
-        [sys.executable, "-m", f"pipeline.{stage}"],
-        cwd=project,
-        env=environment | {"PYTHONPATH": str(REPOSITORY)},
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    if status:
-        sys.exit(f"{stage} failed")
-    gigabytes = usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
-    processor = usage.ru_utime + usage.ru_stime
-    print(f"  => {stage}: {seconds:.1f} s, {processor:.1f} s of CPU, {gigabytes:.2f} GB at most")
-    return seconds
-
-
 def run_stages(project: Path, title: str) -> float:
-    print(title, flush=True)
-    return [run_stage(project, stage) for stage in ("fetch", "audit", "split")][1]
+    costs = {stage: run_stage(project, stage) for stage in ("fetch", "audit", "split")}
+    print(title, *(f"{stage}: {cost}" for stage, cost in costs.items()), sep="\n  ", flush=True)
+    return costs["audit"].seconds
 
 
 def decoded(project: Path) -> dict[Path, int]:
@@ -68,6 +43,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--times", type=int, default=10, help="1 skips the large set")
+    parser.add_argument("--train", action="store_true", help="one epoch on the large set")
     arguments = parser.parse_args()
     sources = sorted(arguments.data.glob("plantvillage/raw/color/Tomato*/*"))
     with tempfile.TemporaryDirectory() as scratch:
@@ -76,21 +52,23 @@ def main() -> None:
             (photos / source.parent.name).mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, photos / source.parent.name / source.name)
         own = {"dataset": "own", "photos": "photos", "composite": {"backgrounds": 0}}
-        YAML().dump(merged(read_params(REPOSITORY / "params.yaml"), own), project / "params.yaml")
+        new_project(project, own | {"train": {"epochs": 1}})
 
         small = run_stages(project, f"{len(sources):,} photos")
         before = decoded(project)
         for source in sources[:10]:
             add_copies(photos, range(1), source)
         run_stages(project, "with ten more")
-        print(f"  => photos decoded: {len(decoded(project).items() - before.items())}")
+        print(f"  photos decoded: {len(decoded(project).items() - before.items())}")
 
         if arguments.times > 1:
             with ThreadPoolExecutor() as pool:
                 list(pool.map(partial(add_copies, photos, range(1, arguments.times)), sources))
             shutil.rmtree(project / ".cache")
             large = run_stages(project, f"{arguments.times} times as many")
-            print(f"the large audit took {large / small:.1f} times as long")
+            print(f"the large audit took {large / small:.1f} times as long", flush=True)
+            for stage in ("segment", "composite", "train") if arguments.train else ():
+                print(f"  {stage}: {run_stage(project, stage)}")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.grad import conv2d_weight
 
 
 def _input_gradient(gradient: Tensor, inputs: Tensor, weight: Tensor, stride: int) -> Tensor:
@@ -25,7 +26,7 @@ def _weight_gradient(gradient: Tensor, inputs: Tensor, weight: Tensor, stride: i
     photos, channels, height, width = inputs.shape
     kernel = weight.shape[2]
     if kernel == 3:
-        return nn.grad.conv2d_weight(inputs, weight.shape, gradient, stride, 1, groups=channels)
+        return conv2d_weight(inputs, weight.shape, gradient, stride, 1, groups=channels)
     # Each photo's channel is correlated with its own gradient, and the photos are summed.
     planes = inputs.permute(2, 3, 0, 1).reshape(1, height, width, -1).permute(0, 3, 1, 2)
     filters = gradient.reshape(photos * channels, 1, *gradient.shape[2:])
@@ -42,7 +43,8 @@ class _Depthwise(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
-        given = (gradient, *ctx.saved_tensors, ctx.stride)
+        inputs, weight = ctx.saved_tensors
+        given = (gradient, inputs, weight, ctx.stride)
         return (
             _input_gradient(*given) if ctx.needs_input_grad[0] else None,
             _weight_gradient(*given) if ctx.needs_input_grad[1] else None,

@@ -45,7 +45,7 @@ def _composited(
         # More leaves would change the share of lesions that the grade stands for.
         count = rng.integers(recipe.companions + 1) if photo.severity is None else 0
         companions = tuple(kin[index] for index in rng.integers(len(kin), size=count))
-        return Draw(photo, backgrounds[rng.integers(len(backgrounds))], companions)
+        return Draw(photo, backgrounds[int(rng.integers(len(backgrounds)))], companions)
 
     return [draw(photo) for photo in photos]
 

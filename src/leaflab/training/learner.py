@@ -101,9 +101,12 @@ class Learner:
         with autocast(self.device, self.precision):
             return self._figures(_tally(self.model(pixels), targets) for pixels, targets in batches)
 
+    def _stateful(self) -> list[Any]:
+        return [self.model, self.scaler, *self.optimizers]
+
     def state_dict(self) -> list[Any]:
-        return [part.state_dict() for part in (self.model, self.scaler, *self.optimizers)]
+        return [part.state_dict() for part in self._stateful()]
 
     def load_state_dict(self, states: list[Any]) -> None:
-        for part, state in zip((self.model, self.scaler, *self.optimizers), states, strict=True):
+        for part, state in zip(self._stateful(), states, strict=True):
             part.load_state_dict(state)

@@ -1,5 +1,6 @@
 """Which weights learn, and by which rule."""
 
+from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -10,7 +11,12 @@ from leaflab.models.leafnet import LeafNet
 from leaflab.settings.train import Recipe
 from leaflab.training.muon import Muon
 
-_RULES = {"sgd": partial(SGD, momentum=0.9), "adam": Adam, "adamw": AdamW, "muon": AdamW}
+_RULES: dict[str, Callable[..., Optimizer]] = {
+    "sgd": partial(SGD, momentum=0.9),
+    "adam": Adam,
+    "adamw": AdamW,
+    "muon": AdamW,
+}
 _MUON_SIDES = (8, 512)
 
 

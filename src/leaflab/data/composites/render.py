@@ -14,7 +14,7 @@ LIGHT = 0.25
 
 
 def _backdrop(background: Pixels, height: int, width: int, rng: np.random.Generator) -> Pixels:
-    background = np.rot90(background, rng.integers(4))
+    background = np.rot90(background, int(rng.integers(4)))
     scale = min(background.shape[0] / height, background.shape[1] / width)
     scale *= rng.uniform(*BACKGROUND_CROP)
     rows, columns = max(1, int(height * scale)), max(1, int(width * scale))

@@ -1,0 +1,74 @@
+"""The notebook that leaflab is measured against: fastai on a run's split. peers.py calls it.
+
+python benchmarks/fastai_peer.py RUN [--tuned] [--score]
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+import pandas as pd
+import torch
+from fastai.vision.all import ImageDataLoaders, Resize, aug_transforms, set_seed, vision_learner
+
+
+class HalfPrecision(torch.nn.Module):
+    """fastai's own to_bf16 acts on CUDA alone."""
+
+    def __init__(self, model: torch.nn.Module) -> None:
+        super().__init__()
+        self.model = model.to(memory_format=torch.channels_last)
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        images = images.as_subclass(torch.Tensor).contiguous(memory_format=torch.channels_last)
+        with torch.autocast(images.device.type, torch.bfloat16):
+            return self.model(images).float()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("--tuned", action="store_true", help="bf16 and channels-last")
+    parser.add_argument("--score", action="store_true", help="score the weights saved before")
+    arguments = parser.parse_args()
+    folders = json.loads((arguments.run / "data/locations.json").read_bytes())
+    photos = pd.read_json(arguments.run / "data/split.jsonl", lines=True)
+    photos["file"] = photos.source.map(folders) + "/" + photos.path
+    photos["valid"] = photos.split == "val"
+
+    set_seed(0)
+    loaders = ImageDataLoaders.from_df(
+        photos[photos.split.isin(["train", "val"])],
+        "/",
+        fn_col="file",
+        label_col="disease",
+        valid_col="valid",
+        item_tfms=Resize(224, "squish"),  # the default crop would cut an oblong leaf in half
+        batch_tfms=aug_transforms(),
+        bs=32,
+        num_workers=0,
+    )
+    learner = vision_learner(loaders, "mobilenetv3_large_100.ra_in1k", path=".")
+    network = learner.model
+    if not arguments.score:
+        if arguments.tuned:
+            layers = [HalfPrecision(layer) for layer in network]
+            groups = learner.splitter(network)
+            learner.model, learner.splitter = torch.nn.Sequential(*layers), lambda _: groups
+        with learner.no_bar():
+            learner.fine_tune(8, 1e-2)
+        torch.save(network.state_dict(), "weights.pt")
+        return
+
+    network.load_state_dict(torch.load("weights.pt"))
+    metrics = {}
+    for part, rows in photos[photos.split.isin(["test", "field"])].groupby("split"):
+        probabilities, truth = learner.get_preds(dl=loaders.test_dl(rows, with_labels=True))
+        accuracy = (probabilities.argmax(1) == truth).float().mean().item()
+        metrics[part] = {"disease": {"accuracy": accuracy}}
+    Path("results").mkdir(exist_ok=True)
+    Path("results/metrics.json").write_text(json.dumps(metrics))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""Running stages and commands as processes of their own, with time and peak memory. Not Windows."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from leaflab.settings.base import Params, merged, read_params
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+TO_WEIGHTS = ("fetch", "audit", "split", "segment", "composite", "train")
+TO_METRICS = (*TO_WEIGHTS, "export", "evaluate")
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    gigabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
+
+
+def datasets(data: Path) -> dict[str, Params]:
+    tomato = {"file": str(data / "plantvillage/tomato-benchmark-split.csv")}
+    settings = {
+        "tomato": {"dataset": "tomato", "split": tomato},
+        "coffee": {"dataset": "coffee", "split": {"file": str(data / "bracol/authors-split.csv")}},
+        "chilli": {"dataset": "own", "photos": str(data / "chilli")},
+    }
+    return {name: {"mirror": str(data), **values} for name, values in settings.items()}
+
+
+def new_project(folder: Path, changes: Params) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    YAML().dump(merged(read_params(REPOSITORY / "params.yaml"), changes), folder / "params.yaml")
+    return folder
+
+
+def run_python(project: Path, *arguments: object) -> Cost:
+    """The cache is the project's own, and what is printed goes to log.txt there."""
+    environment = {name: value for name, value in os.environ.items() if name != "LEAFLAB_CACHE"}
+    with (project / "log.txt").open("a") as log:
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, *map(str, arguments)],
+            cwd=project,
+            env=environment | {"PYTHONPATH": str(REPOSITORY)},
+            stdout=log,
+            stderr=log,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit((project / "log.txt").read_text()[-2000:])
+    gigabytes = usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
+    return Cost(time.perf_counter() - start, gigabytes)
+
+
+def run_stage(project: Path, stage: str) -> Cost:
+    return run_python(project, "-m", f"pipeline.{stage}")
