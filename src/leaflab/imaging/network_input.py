@@ -15,4 +15,9 @@ def to_network_input(pixels: Pixels, height: int, width: int) -> Pixels:
     """The whole photo at (height, width, 3). Nothing is cropped: a lesion may lie at the edge."""
     if needs_turn(pixels, height, width):
         pixels = np.rot90(pixels)
-    return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BILINEAR))
+    # Not `resize`, which smooths as it shrinks: training's warp doesn't, and fine texture counts.
+    photo = Image.fromarray(pixels)
+    whole = (0, 0, *photo.size)
+    return np.asarray(
+        photo.transform((width, height), Image.Transform.EXTENT, whole, Image.Resampling.BILINEAR)
+    )
