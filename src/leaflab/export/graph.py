@@ -9,6 +9,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from leaflab.export.int8 import store_as_int8
 from leaflab.export.strangeness import describe
 from leaflab.files import write_bytes
 from leaflab.inference.model_info import HEAT_MAPS, PIXELS, STRANGENESS, ModelInfo
@@ -18,17 +19,19 @@ OPSET = 17
 
 
 class ShippedNet(nn.Module):
+    heat_weights: Tensor
+
     def __init__(self, model: LeafNet, strangeness: nn.Module, heat_weights: Tensor) -> None:
         super().__init__()
         self.model = model
         self.strangeness = strangeness
-        self.heat_weights = heat_weights[:, :, None, None]
+        self.register_buffer("heat_weights", heat_weights[:, :, None, None])
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        feature_map, description = describe(self.model, pixels)
+        feature_map, views = describe(self.model, pixels)
         logits = self.model.classify(self.model.backbone.embed(feature_map))
         heat_maps = nn.functional.conv2d(feature_map, self.heat_weights)
-        return *logits.values(), self.strangeness(description), heat_maps
+        return *logits.values(), self.strangeness(views), heat_maps
 
 
 def trace(net: ShippedNet, height: int, width: int) -> onnx.ModelProto:
@@ -49,6 +52,9 @@ def trace(net: ShippedNet, height: int, width: int) -> onnx.ModelProto:
             dynamo=False,  # ten times as quick as torch.export
         )
     model = onnx.load_from_string(file.getvalue())
+    # What export adds needs little precision, and would weigh on a small network's file.
+    added = (name for name, _ in net.named_buffers() if not name.startswith("model."))
+    store_as_int8(model.graph, {name: -1 if name.endswith(".axes") else 0 for name in added})
     _shorten_names(model.graph)
     return model
 

@@ -19,11 +19,15 @@ _OUTPUT_AXIS = {"Conv": 0, "Gemm": 0, "MatMul": -1}
 
 
 def with_int8_weights(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Cast and Mul restore the weights once, at loading; DequantizeLinear would for each photo."""
     copy = onnx.ModelProto()
     copy.CopyFrom(model)
-    graph = copy.graph
-    axes = {n.input[1]: _OUTPUT_AXIS[n.op_type] for n in graph.node if n.op_type in _OUTPUT_AXIS}
+    layers = [node for node in copy.graph.node if node.op_type in _OUTPUT_AXIS]
+    store_as_int8(copy.graph, {node.input[1]: _OUTPUT_AXIS[node.op_type] for node in layers})
+    return copy
+
+
+def store_as_int8(graph: onnx.GraphProto, axes: Mapping[str, int]) -> None:
+    """Cast and Mul restore the tensors once, at loading; DequantizeLinear would for each photo."""
     for tensor in list(graph.initializer):
         name, weights = tensor.name, numpy_helper.to_array(tensor)
         if name not in axes or weights.size < MIN_WEIGHTS:
@@ -36,7 +40,6 @@ def with_int8_weights(model: onnx.ModelProto) -> onnx.ModelProto:
         cast = helper.make_node("Cast", [f"{name}q"], [f"{name}f"], to=onnx.TensorProto.FLOAT)
         graph.node.insert(0, cast)
         graph.node.insert(1, helper.make_node("Mul", [f"{name}f", f"{name}s"], [name]))
-    return copy
 
 
 def judge_int8(size: int, full_size: int, lost_points: Mapping[str, float]) -> Int8Trial:

@@ -1,27 +1,93 @@
-"""How far a photo's features lie from those of the training photos."""
+"""How far a photo's features lie from those of the training photos.
+
+The distance is Mahalanobis's, to the nearest class (Lee et al. 2018), in two views. The last
+features notice some other crops; the middle ones notice other scenes, to which training has made
+the last ones blind.
+"""
+
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
 from leaflab.models.leafnet import LeafNet
 
-RANK = 32
+MAX_RANK = 128
+MIN_SPREAD = 0.1  # of the log distance, which a handful of photos would understate
+SIZE_SHARE = 1 / 16  # numbers stored for each of the network's parameters
 
 
-def describe(model: LeafNet, pixels: Tensor) -> tuple[Tensor, Tensor]:
-    """The feature map, and the features by which photos are compared."""
+def describe(model: LeafNet, pixels: Tensor) -> tuple[Tensor, list[Tensor]]:
+    """The feature map, and the views: its mean, and that of the last strided layer's input."""
+    inputs: list[Tensor] = []
+    hooks = [
+        layer.register_forward_pre_hook(lambda _, given: inputs.append(given[0]))
+        for layer in model.modules()
+        # A layer that reads the photo itself would give only its mean colour.
+        if isinstance(layer, nn.Conv2d) and layer.stride[0] > 1 and layer.in_channels > 3
+    ]
     feature_map = model.feature_map(pixels)
-    return feature_map, feature_map.mean((2, 3))
+    for hook in hooks:
+        hook.remove()
+    return feature_map, [maps.mean((2, 3)) for maps in (feature_map, *inputs[-1:])]
+
+
+class ClassDistance(nn.Module):
+    """The log distance in one view, scaled to 0 for a usual photo and 2 for a rare one."""
+
+    means: Tensor
+    axes: Tensor
+
+    def __init__(self, features: Tensor, labels: Tensor, validation: Tensor, rank: int) -> None:
+        super().__init__()
+        order = torch.randperm(len(labels), generator=torch.Generator().manual_seed(0))
+        # Photos that shaped the fit lie too close to it, so others set its scale.
+        spare, fitted = order.tensor_split([max(1, len(order) // 5)])
+        spread = features.std(0)
+        self.weights = 1 / (spread + 0.05 * spread.mean() + 1e-6)
+        self.centre = features.mean(0)
+        points = (features[fitted] - self.centre) * self.weights
+        classes, own = labels[fitted].unique(return_inverse=True)
+        means = torch.stack([points[own == index].mean(0) for index in range(len(classes))])
+
+        # Only the covariance's main axes are kept; all other directions share one variance.
+        _, strengths, axes = torch.linalg.svd(points - means[own], full_matrices=False)
+        variances = strengths.square() + 1e-6
+        rank = max(1, min(rank, len(variances) // 4))
+        others = variances[rank:].sum() / (points.shape[1] - rank)
+        discounts = (1 - others / variances[:rank]).clamp(0, 0.995).sqrt()
+        self.register_buffer("means", means)
+        self.register_buffer("axes", (axes[:rank].T * discounts).contiguous())
+
+        usual = self._log_distance(features[spare])
+        self.usual = usual.median()
+        # Other leaves stray further in one view than in another, which would then drown it out.
+        rare = self._log_distance(validation).quantile(0.95) - self.usual
+        self.spread = torch.maximum(usual.std(correction=0), rare / 2).clamp(min=MIN_SPREAD)
+
+    def _log_distance(self, features: Tensor) -> Tensor:
+        gaps = ((features - self.centre) * self.weights)[:, None] - self.means
+        distances = gaps.square().sum(2) - (gaps @ self.axes).square().sum(2)
+        return distances.amin(1).clamp(min=1e-6).log()
+
+    def forward(self, features: Tensor) -> Tensor:
+        return (self._log_distance(features) - self.usual) / self.spread
 
 
 class Strangeness(nn.Module):
-    """What the training photos' main directions of change leave unexplained."""
+    """That of the strangest view."""
 
-    def __init__(self, descriptions: Tensor) -> None:
+    def __init__(
+        self, views: Sequence[Tensor], labels: Tensor, validation: Sequence[Tensor], parameters: int
+    ) -> None:
         super().__init__()
-        self.centre = descriptions.mean(0)
-        self.axes = torch.linalg.svd(descriptions - self.centre, full_matrices=False)[2][:RANK].T
+        affordable = int(SIZE_SHARE * parameters / sum(view.shape[1] for view in views))
+        rank = min(affordable, MAX_RANK)
+        self.distances = nn.ModuleList(
+            ClassDistance(view, labels, held_out, rank)
+            for view, held_out in zip(views, validation, strict=True)
+        )
 
-    def forward(self, descriptions: Tensor) -> Tensor:
-        centred = descriptions - self.centre
-        return (centred - centred @ self.axes @ self.axes.T).square().mean(1)
+    def forward(self, views: Sequence[Tensor]) -> Tensor:
+        scores = [distance(view) for distance, view in zip(self.distances, views, strict=True)]
+        return torch.stack(scores).amax(0)

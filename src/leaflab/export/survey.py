@@ -1,4 +1,4 @@
-"""One pass of the trained network over training photos."""
+"""One pass of the trained network over labelled photos."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,8 @@ BATCH_SIZE = 16
 
 @dataclass(frozen=True)
 class Survey:
-    descriptions: Tensor  # (photos, features)
+    views: list[Tensor]  # each (photos, features)
+    labels: Tensor
     heat_weights: Tensor  # (classes, channels of the feature map)
 
 
@@ -33,16 +34,17 @@ def survey(
     So the exported graph needs no backward pass. For a linear head they are exactly CAM's.
     """
     device = model.mean.device
-    descriptions, heat_weights = [], torch.zeros(())
+    labels = torch.tensor([classes.index(photo.disease) for photo in photos])
+    batches, heat_weights = [], torch.zeros(())
     for start in range(0, len(photos), BATCH_SIZE):
         batch = photos[start : start + BATCH_SIZE]
         pixels = torch.from_numpy(np.stack(list(map_in_order(network_input, batch)))).to(device)
-        labels = torch.tensor([classes.index(photo.disease) for photo in batch], device=device)
         with torch.no_grad():
-            feature_map, description = describe(model, pixels)
-        descriptions.append(description.cpu())
+            feature_map, views = describe(model, pixels)
+        batches.append([view.cpu() for view in views])
         logits = model.classify(model.backbone.embed(feature_map.requires_grad_()))["disease"]
-        own_class = torch.nn.functional.one_hot(labels, len(classes)).float()
+        own_class = torch.eye(len(classes))[labels[start : start + BATCH_SIZE]].to(device)
         (gradient,) = torch.autograd.grad(logits, feature_map, own_class)
         heat_weights = heat_weights + (own_class.T @ gradient.mean((2, 3))).cpu()
-    return Survey(torch.cat(descriptions), torch.nn.functional.normalize(heat_weights))
+    views = [torch.cat(parts) for parts in zip(*batches, strict=True)]
+    return Survey(views, labels, torch.nn.functional.normalize(heat_weights))

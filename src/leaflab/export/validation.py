@@ -30,7 +30,7 @@ class Validation:
             for index in range(len(self.field))
         ]
         return {
-            task: float(np.mean(([a[task].argmax() for a in answers] == labels)[labelled]))
+            task: float(np.equal([a[task].argmax() for a in answers], labels)[labelled].mean())
             for task, labels in self.labels.items()
             if (labelled := labels != UNLABELLED).any()
         }

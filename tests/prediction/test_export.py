@@ -1,0 +1,129 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+
+from leaflab.errors import LeaflabError
+from leaflab.export import exporter as exporter_module
+from leaflab.export.int8 import judge_int8
+from leaflab.export.sampling import even_sample
+from leaflab.export.summary import ExportSummary
+from leaflab.imaging.network_input import to_network_input
+from leaflab.inference import predictor as predictor_module
+from leaflab.inference.predictor import Predictor
+from leaflab.models.registry import build_model
+from leaflab.settings.base import read_params
+
+NETWORKS = [
+    "mobilenetv3_large",
+    "sa_shufflenetv2",
+    "pyconv_do_resnet50",
+    "sg_ica_mobilenetv3",
+    "se_multiresnet50",
+    "lse_resnet50",
+]
+
+
+def part(exporter, name):
+    return [photo for photo in exporter.photos if photo.split == name]
+
+
+def awake(model, pixels):
+    """Untrained, some blocks do nothing and batch norm knows no scale, which would hide faults."""
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter += 0.02 * torch.randn_like(parameter)
+        for module in model.modules():
+            if isinstance(module, torch.nn.BatchNorm2d):
+                module.momentum = 1
+        model.train()(pixels)
+    return model.eval()
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_onnx_and_pytorch_agree_on_every_test_photo(name, exporter, tmp_path):
+    entry = read_params(Path(__file__).parents[2] / "params.yaml")["models"][name]
+    tests = part(exporter, "test")
+    pixels = torch.tensor(
+        np.stack([to_network_input(exporter.store.pixels(p), 64, 64) for p in tests])
+    )
+    torch.manual_seed(0)
+    model = awake(
+        build_model(entry["network"], entry.get("options", {}), exporter.card.tasks), pixels
+    )
+    few = even_sample(part(exporter, "train"), 9) + even_sample(part(exporter, "val"), 3)
+    card = exporter.card.model_copy(update={"height": 64, "width": 64})
+    replace(exporter, model=model, card=card, photos=few).export(tmp_path, try_int8=False)
+
+    with torch.no_grad():
+        expected = model(pixels)["disease"].numpy()
+    answers = Predictor(tmp_path / "model.onnx").predict_many(map(exporter.store.file, tests))
+    assert [a.disease for a in answers] == [card.labels.classes[i] for i in expected.argmax(1)]
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    (batched,) = session.run(["disease"], {"pixels": pixels[:5].numpy()})
+    np.testing.assert_allclose(batched, expected[:5], atol=2e-3)
+
+
+def test_batch_norm_is_folded_and_the_file_is_valid(model_file):
+    model = onnx.load(model_file)
+    onnx.checker.check_model(model, full_check=True)
+    assert "BatchNormalization" not in {node.op_type for node in model.graph.node}
+
+
+def test_other_preprocessing_fails_the_export_and_leaves_no_model(exporter, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        predictor_module, "to_network_input", lambda *given: to_network_input(*given)[..., ::-1]
+    )
+    with pytest.raises(LeaflabError, match="disagrees with PyTorch"):
+        exporter.export(tmp_path, try_int8=False)
+    assert not list(tmp_path.iterdir())
+
+
+def test_test_photos_choose_nothing(exporter, model_file, tmp_path):
+    without = [photo for photo in exporter.photos if photo.split != "test"]
+    replace(exporter, photos=without[::-1]).export(tmp_path, try_int8=False)
+    assert (tmp_path / "model.onnx").read_bytes() == model_file.read_bytes()
+
+
+def test_one_validation_photo_a_class_gives_a_usable_model(exporter, tmp_path, blank):
+    photos = [*part(exporter, "train"), *even_sample(part(exporter, "val"), 3)]
+    replace(exporter, photos=photos).export(tmp_path, try_int8=True)
+    predictor = Predictor(tmp_path / "model.onnx")
+    answers = list(predictor.predict_many(map(exporter.store.file, part(exporter, "test"))))
+    assert np.mean([answer.status == "ok" for answer in answers]) >= 0.7
+    assert predictor.predict(blank).status == "unknown"
+
+
+def test_the_int8_copy_is_smaller_and_answers_alike(model_file, leaves):
+    small = model_file.parent / "int8" / "model.onnx"
+    assert ExportSummary.load(model_file.with_name("export.json")).int8.kept
+    assert small.stat().st_size < 0.6 * model_file.stat().st_size
+    assert [a.disease for a in Predictor(small).predict_many(leaves.values())] == list(leaves)
+
+
+def test_a_harmful_int8_copy_is_dropped_with_the_reason(exporter, tmp_path, monkeypatch):
+    quantise = exporter_module.with_int8_weights
+
+    def ruin(graph):
+        small = quantise(graph)
+        for tensor in small.graph.initializer:
+            if tensor.data_type == onnx.TensorProto.INT8:
+                tensor.raw_data = bytes(len(tensor.raw_data))
+        return small
+
+    exporter.export(tmp_path, try_int8=True)
+    monkeypatch.setattr(exporter_module, "with_int8_weights", ruin)
+    summary = exporter.export(tmp_path, try_int8=True)
+    assert [file.name for file in (tmp_path / "int8").iterdir()] == ["verdict.txt"]
+    assert "66.67 points" in summary.int8.reason
+
+
+@pytest.mark.parametrize(
+    ("size", "severity_loss", "kept"), [(30, 0.5, True), (30, 0.51, False), (100, 0, False)]
+)
+def test_int8_must_be_smaller_and_close_on_every_task(size, severity_loss, kept):
+    assert judge_int8(size, 100, {"disease": -1, "severity": severity_loss}).kept == kept
