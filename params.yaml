@@ -73,25 +73,27 @@ gates:
 recipes:
   fast:
     pretrained: true
-    optimizer: adamw
+    optimizer: muon
     learning_rate: 0.002
     weight_decay: 0.05
     schedule: anneal
     batch_size: 32
-    epochs: 18
+    epochs: 24
     photo_budget: 300000
     copies: 1
     image_size: 224
-    first_size: 0.57
-    frozen: 0.165
+    first_size: 0.6
+    frozen: 0.385
+    drop_path: 0.15
     label_smoothing: 0.1
     balance: 0.5
     composite_share: 0.5
-    companions: 3
+    companions: 2
+    composite_light: 2.0
     field_share: 0.3
     augmentation:
-      {flip: true, turn: 180, zoom: [0.85, 1.4], stretch: 0.2, shift: 0.1, brightness: 0.3,
-       contrast: 0.3, saturation: 0.4, tint: 0.08, blur: 0.1, noise: 0.0}
+      {flip: true, turn: 180, zoom: [0.85, 1.4], stretch: 0.2, shift: 0.1, brightness: 0.25,
+       contrast: 0.25, saturation: 0.3, tint: 0.08, blur: 0.1, noise: 0.0}
   paper:
     pretrained: false
     optimizer: sgd
@@ -105,10 +107,12 @@ recipes:
     image_size: 224
     first_size: 1.0
     frozen: 0.0
+    drop_path: 0.0
     label_smoothing: 0.0
     balance: 0.0
     composite_share: null
     companions: 0
+    composite_light: 1.0
     field_share: 0.0
     augmentation:
       {flip: true, turn: 180, zoom: [0.9, 1.1], stretch: 0.0, shift: 0.1, brightness: 0.2,
@@ -122,9 +126,11 @@ models:
   dinov2_small:
     network: timm
     options: {name: vit_small_patch14_dinov2.lvd142m}
+    recipes: {fast: {learning_rate: 0.0001, epochs: 10, frozen: 0.3}}
   convnext_tiny:
     network: timm
     options: {name: convnext_tiny.fb_in22k}
+    recipes: {fast: {learning_rate: 0.0003, epochs: 16, frozen: 0.2}}
   resnet18:
     network: timm
     options: {name: resnet18.a1_in1k}
@@ -134,39 +140,47 @@ models:
     network: shufflenetv2
     options: {sa_stage: true, lfn: true, rfb: true, spd_conv: true}
     recipes:
+      fast: {learning_rate: 0.005, epochs: 40, frozen: 0.0}
       paper: {copies: 7, augmentation: {zoom: [1, 1], shift: 0, contrast: 0, blur: 0.15, noise: 0.15}}
   pyconv_do_resnet50:
     network: resnet50
     options: {pyconv: true, do_conv: true}
     recipes:
-      fast: {frozen: 0.0}
+      fast: {learning_rate: 0.001, epochs: 16, frozen: 0.0}
       paper: {optimizer: adam, learning_rate: 0.001, batch_size: 32, copies: 6, augmentation: {zoom: [0.9, 1.6], saturation: 0.2, noise: 0.15}}
   sg_ica_mobilenetv3:
     network: mobilenetv3_small
     options: {sandglass: true, ica: true, elu: true}
+    recipes: {fast: {learning_rate: 0.005, epochs: 40, frozen: 0.0}}
   se_multiresnet50:
     network: resnet50
     options: {attention: se}
     recipes:
+      fast: {learning_rate: 0.001, epochs: 16, frozen: 0.25}
       paper: {pretrained: true, weight_decay: 0.0005, batch_size: 24, epochs: 100}
   lse_resnet50:
     network: resnet50
     options: {attention: se}
     recipes:
+      fast: {learning_rate: 0.001, epochs: 16, frozen: 0.25}
       paper: {pretrained: true, optimizer: adamw, learning_rate: 0.001, weight_decay: 0.01, batch_size: 24, epochs: 40, label_smoothing: 0.1}
 
   # Their bases.
   shufflenetv2:
     network: shufflenetv2
+    recipes: {fast: {learning_rate: 0.005, epochs: 40, frozen: 0.0}}
   resnet50:
     network: resnet50
+    recipes: {fast: {learning_rate: 0.001, epochs: 16, frozen: 0.25}}
   mobilenetv3_small:
     network: mobilenetv3_small
+    recipes: {fast: {learning_rate: 0.005, epochs: 40, frozen: 0.0}}
 
   # The models that the papers compare with.
   alexnet:
     network: torchvision
     options: {name: alexnet}
+    recipes: {fast: {learning_rate: 0.0001}}
   googlenet:
     network: torchvision
     options: {name: googlenet}
@@ -176,6 +190,7 @@ models:
   vgg16:
     network: timm
     options: {name: vgg16.tv_in1k}
+    recipes: {fast: {learning_rate: 0.0001}}
   resnet34:
     network: timm
     options: {name: resnet34.a1_in1k}
@@ -187,6 +202,7 @@ models:
     options: {name: mobilenetv2_100.ra_in1k}
   mobilenext:
     network: mobilenext
+    recipes: {fast: {learning_rate: 0.005, epochs: 40, frozen: 0.0}}
   efficientnet_b0:
     network: timm
     options: {name: efficientnet_b0.ra_in1k}
@@ -199,6 +215,8 @@ models:
   convnextv2:
     network: timm
     options: {name: convnextv2_femto.fcmae_ft_in1k}
+    recipes: {fast: {learning_rate: 0.0003, epochs: 16, frozen: 0.2}}
   vit:
     network: timm
     options: {name: vit_base_patch16_224.augreg2_in21k_ft_in1k}
+    recipes: {fast: {learning_rate: 0.0001, epochs: 10, frozen: 0.3}}

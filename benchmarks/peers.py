@@ -18,7 +18,8 @@ from leaflab.settings.base import Params, merged
 
 PEERS = {"fastai": [], "fastai_tuned": ["--tuned"]}
 PLAIN = {"composite": {"backgrounds": 0}}
-OURS = {"quick": PLAIN | {"recipe": "quick"}, "fast": PLAIN, "composites": {}}
+QUICK = {"train": {"epochs": 8, "image_size": 160}}
+OURS = {"quick": PLAIN | QUICK, "fast": PLAIN, "composites": {}}
 RUNS = [f"tomato-{name}" for name in (*PEERS, *OURS)]
 RUNS += [f"{data}-{name}" for data in ("coffee", "chilli") for name in ("fastai", "fast")]
 

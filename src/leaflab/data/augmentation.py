@@ -59,15 +59,17 @@ class Reframe(A.ImageOnlyTransform):
 class Relight(A.ImageOnlyTransform):
     """Change saturation, white balance, brightness and contrast."""
 
-    def __init__(self, strength: Augmentation) -> None:
+    def __init__(self, strength: Augmentation, times: float) -> None:
         super().__init__(p=1)
-        self.strength = strength
+        self.strength, self.times = strength, times
 
     def apply(self, img: Pixels, *args: Any, **params: Any) -> Pixels:
         strength, rng = self.strength, self.random_generator
-        limits = np.array([strength.saturation, strength.brightness, strength.contrast])
+        limits = self.times * np.array(
+            [strength.saturation, strength.brightness, strength.contrast]
+        )
         saturation, brightness, contrast = np.exp(rng.uniform(-limits, limits))
-        gains = brightness * np.exp(rng.uniform(-strength.tint, strength.tint, 3))
+        gains = brightness * np.exp(self.times * rng.uniform(-strength.tint, strength.tint, 3))
         mix = gains[:, None] * (saturation * np.eye(3) + (1 - saturation) * _LUMA)
         grey = brightness * _LUMA @ cv2.mean(img)[:3]
         matrix = np.column_stack([contrast * mix, np.full(3, (1 - contrast) * grey)])
@@ -75,9 +77,7 @@ class Relight(A.ImageOnlyTransform):
 
 
 def camera_changes(strength: Augmentation) -> list[Any]:
-    """What another camera in another light would change; none of it moves a lesion."""
     return [
-        Relight(strength),
         A.GaussianBlur(sigma_limit=(0.3, 1.2), p=strength.blur),
         A.GaussNoise(std_range=(0.01, 0.05), p=strength.noise),
     ]

@@ -39,10 +39,12 @@ class Recipe(Section):
     image_size: ImageSize
     first_size: Annotated[float, Field(gt=0, le=1)]
     frozen: BelowOne
+    drop_path: BelowOne
     label_smoothing: BelowOne
     balance: Share
     composite_share: Share | None
     companions: NonNegativeInt
+    composite_light: Annotated[float, Field(ge=0, le=4)]
     field_share: BelowOne
     augmentation: Augmentation
 

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from leaflab.data.augmentation import Reframe, camera_changes
+from leaflab.data.augmentation import Reframe, Relight, camera_changes
 from leaflab.data.composites.render import compose, lift
 from leaflab.data.records import PlacedPhoto
 from leaflab.imaging.decode import Pixels
 from leaflab.imaging.network_input import to_network_input
-from leaflab.settings.train import Augmentation
+from leaflab.settings.train import Recipe
 from leaflab.training.draws import Draw
 from leaflab.training.examples import Examples
 
@@ -34,9 +34,9 @@ class Order:
 
 
 class Batches(Dataset[Batch]):
-    def __init__(self, examples: Examples, strength: Augmentation) -> None:
+    def __init__(self, examples: Examples, recipe: Recipe) -> None:
         self.store, self.mask, self.labels = examples.store, examples.mask, examples.labels
-        self.strength = strength
+        self.strength, self.composite_light = recipe.augmentation, recipe.composite_light
         self.spare_bytes = _BYTES_FOR_LEAVES
         self._leaves: dict[str, Pixels] = {}
 
@@ -51,9 +51,10 @@ class Batches(Dataset[Batch]):
     def _augmented(self, draws: Sequence[Draw], size: tuple[int, int], seed: int) -> list[Pixels]:
         rng = np.random.default_rng(seed)
         reframe = {whole: Reframe(self.strength, size, whole) for whole in (False, True)}
+        lab_light, field_light = (Relight(self.strength, n) for n in (1, self.composite_light))
         camera = camera_changes(self.strength)
         # Compose would mix in the loader's worker, and with it the machine's number of cores.
-        for change in (*reframe.values(), *camera):
+        for change in (*reframe.values(), lab_light, field_light, *camera):
             change.set_random_seed(int(rng.integers(2**32)))
 
         def render(draw: Draw) -> Pixels:
@@ -63,7 +64,7 @@ class Batches(Dataset[Batch]):
             else:
                 leaves = [self._leaf(photo) for photo in (draw.photo, *draw.companions)]
                 image = compose(leaves, self.store.pixels(draw.background), size, graded, rng)
-            for change in camera:
+            for change in (field_light if draw.background else lab_light, *camera):
                 image = change(image=image)["image"]
             return np.asarray(image)
 

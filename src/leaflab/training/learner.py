@@ -14,7 +14,7 @@ from leaflab.training.depthwise import speed_up_depthwise
 from leaflab.training.device import autocast, choose_precision, keep_freed_memory
 from leaflab.training.graphs import GraphedStep
 from leaflab.training.loss import label_loss, smoothed_cross_entropy
-from leaflab.training.optimizers import build_optimizers, freeze_first_layers
+from leaflab.training.optimizers import build_optimizers, drop_paths, freeze_first_layers
 from leaflab.training.processes import Processes
 from leaflab.training.teacher import TEACHER_SHARE, Teacher
 
@@ -52,6 +52,7 @@ class Learner:
             speed_up_depthwise(model)
             keep_freed_memory()
         self.frozen = freeze_first_layers(model, recipe.frozen)
+        drop_paths(model, recipe.drop_path)
         steps_in = torch.bfloat16 if self.precision == torch.bfloat16 else torch.float32
         self.optimizers = build_optimizers(model, recipe, steps_in)
         self.scaler = torch.GradScaler(device.type, enabled=self.precision == torch.float16)

@@ -53,7 +53,7 @@ def fit(learner: Learner, examples: Examples, seed: int, checkpoint: Checkpoint)
     progress = processes.from_writer(checkpoint.load() if processes.writes else Progress())
     if progress.learner:
         learner.load_state_dict(progress.learner)
-    load = Loader(Batches(examples, recipe.augmentation), learner.device)
+    load = Loader(Batches(examples, recipe), learner.device)
     photos = len(draw_epoch(examples, recipe, np.random.default_rng(seed)))
     epochs = count_epochs(recipe, photos)
 

@@ -30,6 +30,16 @@ def freeze_first_layers(model: LeafNet, share: float) -> list[nn.Module]:
     return frozen
 
 
+def drop_paths(model: LeafNet, chance: float) -> None:
+    """Stochastic depth, in those of timm's residual blocks that learn."""
+    for block in list(model.modules()) if chance else ():
+        for slot in ("drop_path", "drop_path1", "drop_path2"):
+            if hasattr(block, slot) and all(w.requires_grad for w in block.parameters()):
+                from timm.layers import DropPath  # timm takes seconds, and some networks lack it
+
+                setattr(block, slot, DropPath(chance).train(block.training))
+
+
 def _suits_muon(layer: nn.Module) -> bool:
     if not isinstance(layer, nn.Conv2d | nn.Linear) or getattr(layer, "groups", 1) > 1:
         return False

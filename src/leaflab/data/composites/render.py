@@ -8,8 +8,11 @@ import numpy as np
 from leaflab.imaging.decode import Pixels
 
 LEAF_SIZE = (0.55, 1.15)  # the leaf's length as a share of the scene's
+WHOLE_LEAF_SIZE = (0.8, 1.1)
 COMPANION_SIZE = (0.35, 0.8)
+NEARNESS = (0.6, 1.9)  # scales all leaves: field shots range from a plant to a lesion
 BACKGROUND_CROP = (0.3, 1.0)
+OUT_OF_FOCUS = 0.55  # the share of backgrounds that are blurred, as behind a close leaf
 LIGHT = 0.25
 
 
@@ -21,7 +24,11 @@ def _backdrop(background: Pixels, height: int, width: int, rng: np.random.Genera
     top = rng.integers(background.shape[0] - rows + 1)
     left = rng.integers(background.shape[1] - columns + 1)
     piece = np.ascontiguousarray(background[top : top + rows, left : left + columns])
-    return np.asarray(cv2.resize(piece, (width, height)), np.uint8)
+    backdrop = cv2.resize(piece, (width, height))
+    if rng.random() < OUT_OF_FOCUS:
+        reach = int(rng.integers(2, 14))
+        backdrop = cv2.blur(cv2.blur(backdrop, (reach, reach)), (reach, reach))
+    return np.asarray(backdrop, np.uint8)
 
 
 def lift(photo: Pixels, mask: Pixels) -> Pixels:
@@ -73,9 +80,10 @@ def compose(
     `whole` keeps all of the first leaf in view, so that its severity holds.
     """
     scene = _backdrop(background, *size, rng)
+    nearness = np.exp(rng.uniform(*np.log(NEARNESS)))
     for companion in leaves[1:]:
-        _lay(scene, companion, rng.uniform(*COMPANION_SIZE), 0.5, False, rng)
-    length = rng.uniform(0.8, 1.1) if whole else rng.uniform(*LEAF_SIZE)
+        _lay(scene, companion, nearness * rng.uniform(*COMPANION_SIZE), 0.5, False, rng)
+    length = rng.uniform(*WHOLE_LEAF_SIZE) if whole else nearness * rng.uniform(*LEAF_SIZE)
     _lay(scene, leaves[0], length, 0.15, whole, rng)
     return scene
 
