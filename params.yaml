@@ -73,7 +73,7 @@ gates:
 recipes:
   fast:
     pretrained: true
-    optimizer: muon
+    optimizer: adamw
     learning_rate: 0.002
     weight_decay: 0.05
     schedule: anneal
@@ -140,7 +140,7 @@ models:
     network: shufflenetv2
     options: {sa_stage: true, lfn: true, rfb: true, spd_conv: true}
     recipes:
-      fast: {learning_rate: 0.005, epochs: 40, frozen: 0.0}
+      fast: {optimizer: muon, learning_rate: 0.005, epochs: 40, frozen: 0.0}
       paper: {copies: 7, augmentation: {zoom: [1, 1], shift: 0, contrast: 0, blur: 0.15, noise: 0.15}}
   pyconv_do_resnet50:
     network: resnet50
@@ -151,7 +151,7 @@ models:
   sg_ica_mobilenetv3:
     network: mobilenetv3_small
     options: {sandglass: true, ica: true, elu: true}
-    recipes: {fast: {learning_rate: 0.005, epochs: 40, frozen: 0.0}}
+    recipes: {fast: {optimizer: muon, learning_rate: 0.005, epochs: 40, frozen: 0.0}}
   se_multiresnet50:
     network: resnet50
     options: {attention: se}
@@ -168,13 +168,13 @@ models:
   # Their bases.
   shufflenetv2:
     network: shufflenetv2
-    recipes: {fast: {learning_rate: 0.005, epochs: 40, frozen: 0.0}}
+    recipes: {fast: {optimizer: muon, learning_rate: 0.005, epochs: 40, frozen: 0.0}}
   resnet50:
     network: resnet50
     recipes: {fast: {learning_rate: 0.001, epochs: 16, frozen: 0.25}}
   mobilenetv3_small:
     network: mobilenetv3_small
-    recipes: {fast: {learning_rate: 0.005, epochs: 40, frozen: 0.0}}
+    recipes: {fast: {optimizer: muon, learning_rate: 0.005, epochs: 40, frozen: 0.0}}
 
   # The models that the papers compare with.
   alexnet:
@@ -202,7 +202,7 @@ models:
     options: {name: mobilenetv2_100.ra_in1k}
   mobilenext:
     network: mobilenext
-    recipes: {fast: {learning_rate: 0.005, epochs: 40, frozen: 0.0}}
+    recipes: {fast: {optimizer: muon, learning_rate: 0.005, epochs: 40, frozen: 0.0}}
   efficientnet_b0:
     network: timm
     options: {name: efficientnet_b0.ra_in1k}

@@ -18,7 +18,10 @@ from leaflab.settings.base import Params, merged
 
 PEERS = {"fastai": [], "fastai_tuned": ["--tuned"]}
 PLAIN = {"composite": {"backgrounds": 0}}
-QUICK = {"train": {"epochs": 8, "image_size": 160}}
+QUICK = {
+    "train": {"epochs": 7, "image_size": 160},
+    "recipes": {"fast": {"first_size": 0.8, "drop_path": 0}},
+}
 OURS = {"quick": PLAIN | QUICK, "fast": PLAIN, "composites": {}}
 RUNS = [f"tomato-{name}" for name in (*PEERS, *OURS)]
 RUNS += [f"{data}-{name}" for data in ("coffee", "chilli") for name in ("fastai", "fast")]
