@@ -1,6 +1,5 @@
 """Writing files so that a reader, or a run after a crash, never sees half of one."""
 
-import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ def atomic_path(target: Path) -> Iterator[Path]:
     scratch = target.with_name(f".partial-{uuid.uuid4().hex}{target.suffix}")
     try:
         yield scratch
-        os.replace(scratch, target)
+        scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
 
