@@ -29,12 +29,15 @@ def survey(
     classes: Sequence[str],
     network_input: Callable[[PlacedPhoto], Pixels],
 ) -> Survey:
-    """A class's heat weights are Grad-CAM's, summed over that class's photos.
+    """A class's heat weights are its score's gradient, summed over that class's photos.
 
-    So the exported graph needs no backward pass. For a linear head they are exactly CAM's.
+    So the exported graph needs no backward pass. For a linear head they are exactly CAM's. Other
+    heads level off at a sure answer, where the gradient says nothing, or even the opposite; so it
+    is taken on the way from no features to the photo's, as in integrated gradients.
     """
     device = model.mean.device
     labels = torch.tensor([classes.index(photo.disease) for photo in photos])
+    random = torch.Generator().manual_seed(0)
     batches, heat_weights = [], torch.zeros(())
     for start in range(0, len(photos), BATCH_SIZE):
         batch = photos[start : start + BATCH_SIZE]
@@ -42,6 +45,7 @@ def survey(
         with torch.no_grad():
             feature_map, views = describe(model, pixels)
         batches.append([view.cpu() for view in views])
+        feature_map = feature_map * torch.rand(len(batch), 1, 1, 1, generator=random).to(device)
         logits = model.classify(model.backbone.embed(feature_map.requires_grad_()))["disease"]
         own_class = torch.eye(len(classes))[labels[start : start + BATCH_SIZE]].to(device)
         (gradient,) = torch.autograd.grad(logits, feature_map, own_class)
