@@ -44,7 +44,7 @@ def calibrated(info: ModelInfo, validation: Validation) -> ModelInfo:
     both = ((~field, WANTED_ACCURACY), (field, WANTED_FIELD_ACCURACY))
     parts = [(part, wanted) for part, wanted in both if part.any()]
     limits = [np.quantile(strangeness[part], KNOWN_SHARE, method="higher") for part, _ in parts]
-    unknown_above = float(max(MIN_STRANGENESS, *limits))
+    unknown_above = max(MIN_STRANGENESS, *map(float, limits))
     known = strangeness <= unknown_above
     unsure_below = max(
         choose_confidence(confidence[part & known], right[part & known], wanted)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 import torch
+from albumentations import ImageOnlyTransform
 from torch import Tensor
 from torch.utils.data import Dataset
 
@@ -54,7 +55,8 @@ class Batches(Dataset[Batch]):
         lab_light, field_light = (Relight(self.strength, n) for n in (1, self.composite_light))
         camera = camera_changes(self.strength)
         # Compose would mix in the loader's worker, and with it the machine's number of cores.
-        for change in (*reframe.values(), lab_light, field_light, *camera):
+        changes: list[ImageOnlyTransform] = [*reframe.values(), lab_light, field_light, *camera]
+        for change in changes:
             change.set_random_seed(int(rng.integers(2**32)))
 
         def render(draw: Draw) -> Pixels:
