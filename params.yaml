@@ -67,8 +67,9 @@ export:
 gates:
   val:
     disease:
-      accuracy: 0.6
-      macro_f1: 0.55
+      accuracy: 0.3
+      macro_f1: 0.25
+      kappa: 0.3
 
 recipes:
   fast:

@@ -23,7 +23,7 @@ def measure(data: Path, project: Path, every: int) -> dict[str, Cost]:
     for source in sorted(data.glob("plantvillage/raw/color/Tomato*/*"))[::every]:
         (project / "photos" / source.parent.name).mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, project / "photos" / source.parent.name / source.name)
-    no_gates = {"val": {"disease": {"accuracy": 0, "macro_f1": 0}}}
+    no_gates = {"val": {"disease": {"accuracy": 0, "macro_f1": 0, "kappa": None}}}
     own = {"dataset": "own", "photos": "photos", "mirror": str(data)}
     new_project(project, own | {"train": {"epochs": 1}, "gates": no_gates})
     costs = {stage: run_stage(project, stage) for stage in (*TO_METRICS, "register")}

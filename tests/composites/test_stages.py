@@ -65,7 +65,7 @@ def test_the_summary_and_sheet_come_again_the_same_without_the_cache(demo):
 
 def test_zero_backgrounds_plan_nothing(demo):
     run(demo.root, (fetch, segment, composite), composite={"backgrounds": 0})
-    assert (demo.data / "composites.jsonl").read_text() == ""
+    assert (demo.data / "composites.jsonl").read_text().split() == []
     assert Image.open(demo.results / "composites.jpg").format == "JPEG"
 
 

@@ -4,7 +4,13 @@ from sklearn import metrics as reference
 
 from leaflab.evaluation.gates import failed_gates
 from leaflab.evaluation.intervals import accuracy_interval
-from leaflab.evaluation.metrics import Calibration, ClassScores, confusion_matrix, grade_metrics
+from leaflab.evaluation.metrics import (
+    Calibration,
+    ClassScores,
+    class_metrics,
+    confusion_matrix,
+    grade_metrics,
+)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -25,6 +31,11 @@ def test_figures_agree_with_scikit_learn(seed):
     assert grade_metrics(confusion) == pytest.approx(
         {"kappa": kappa, "within_one": (abs(truth - answers) <= 1).mean()}
     )
+
+
+def test_a_guesser_has_no_kappa_however_skewed_the_classes():
+    assert class_metrics(np.array([[90, 0], [10, 0]])) == {"kappa": 0}
+    assert class_metrics(np.array([[20, 5], [10, 15]]))["kappa"] == pytest.approx(0.4)
 
 
 def test_kappa_is_left_out_where_there_is_one_grade():

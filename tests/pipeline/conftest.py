@@ -13,7 +13,7 @@ QUICK = {
     "train": {"epochs": 1, "image_size": 32, "batch_size": 8},
     "recipes": {"fast": {"pretrained": False}},
     "export": {"int8": False},
-    "gates": {"val": {"disease": {"accuracy": 0, "macro_f1": 0}}},
+    "gates": {"val": {"disease": {"accuracy": 0, "macro_f1": 0, "kappa": None}}},
 }
 
 

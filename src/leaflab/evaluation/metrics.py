@@ -38,14 +38,22 @@ class ClassScores:
         return {f"macro_{name}": float(s[self.photos > 0].mean()) for name, s in scores.items()}
 
 
-def grade_metrics(confusion: Integers) -> dict[str, float]:
-    """The share within one grade and, where it is defined, quadratic-weighted kappa."""
-    distance = np.abs(np.subtract(*np.indices(confusion.shape)))
-    figures = {"within_one": float(confusion[distance <= 1].sum() / confusion.sum())}
+def _kappa(confusion: Integers, costs: Integers) -> dict[str, float]:
+    """Cohen's: 0 for a guesser, whatever the classes' number and sizes. Empty where undefined."""
     by_chance = np.outer(confusion.sum(1), confusion.sum(0)) / confusion.sum()
-    if chance_error := (distance**2 * by_chance).sum():
-        figures["kappa"] = float(1 - (distance**2 * confusion).sum() / chance_error)
-    return figures
+    chance_cost = (costs * by_chance).sum()
+    return {"kappa": float(1 - (costs * confusion).sum() / chance_cost)} if chance_cost else {}
+
+
+def class_metrics(confusion: Integers) -> dict[str, float]:
+    return _kappa(confusion, 1 - np.eye(len(confusion), dtype=np.int64))
+
+
+def grade_metrics(confusion: Integers) -> dict[str, float]:
+    """The share within one grade, and quadratic-weighted kappa."""
+    distance = np.abs(np.subtract(*np.indices(confusion.shape)))
+    within_one = float(confusion[distance <= 1].sum() / confusion.sum())
+    return {"within_one": within_one, **_kappa(confusion, distance**2)}
 
 
 @dataclass(frozen=True)

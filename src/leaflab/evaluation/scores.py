@@ -11,6 +11,7 @@ from leaflab.evaluation.metrics import (
     Calibration,
     ClassScores,
     Integers,
+    class_metrics,
     confusion_matrix,
     grade_metrics,
 )
@@ -55,6 +56,7 @@ def summary_lines(scores: Scores, synthetic: bool) -> list[str]:
 def _score_part(answers: Sequence[Answer], info: ModelInfo) -> dict[str, TaskScores]:
     diseases = [info.classes.index(answer.photo.disease) for answer in answers]
     tasks = {"disease": _score_task("disease", info.classes, answers, diseases)}
+    tasks["disease"].figures.update(class_metrics(tasks["disease"].confusion))
     tasks["disease"].figures.update(_status_figures(answers))
     graded = [(a, a.photo.severity) for a in answers if a.photo.severity is not None]
     if graded and info.grades:
