@@ -9,7 +9,7 @@ run: .venv/.train
 	$(ACTIVATE) dvc repro
 
 test: .venv/.dev .venv/.browser
-	$(ACTIVATE) pytest
+	$(ACTIVATE) OMP_NUM_THREADS=1 pytest -n 2 --dist loadgroup
 
 lint: .venv/.dev
 	$(ACTIVATE) ruff check . && ruff format --check . && mypy

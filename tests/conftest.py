@@ -6,6 +6,13 @@ import pytest
 import leaflab  # noqa: F401  (turns the libraries' usage reports off before they are imported)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests share slow fixtures, so they run in one process."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
 @pytest.fixture(scope="module")
 def browser():
     """A real Chromium: the one on the PATH, or else Playwright's own."""

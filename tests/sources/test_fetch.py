@@ -38,7 +38,7 @@ def test_the_demo_is_synthetic_graded_and_the_same_in_every_project(params, tmp_
         outputs.append({f.name: f.read_bytes() for f in workspace.data.iterdir()})
         del outputs[-1]["locations.json"]
     assert outputs[0] == outputs[1]
-    assert outputs[0]["backgrounds.jsonl"] and not outputs[0]["mask-weights.jsonl"]
+    assert outputs[0]["backgrounds.jsonl"].strip() and not outputs[0]["mask-weights.jsonl"].strip()
     photos = listed(workspace)
     assert Dataset.load(workspace.data / "dataset.json").synthetic
     assert list(Counter(photo.disease for photo in photos).values()) == [60] * 5
