@@ -14,7 +14,7 @@ stages:
       - data/listing.jsonl
       - data/mask-weights.jsonl
       - data/split-file.digest
-      - data/teacher.digest
+      - data/teacher.safetensors
       - data/unlisted.jsonl
 
   audit:
@@ -126,9 +126,8 @@ stages:
       - data/labels.json
       - data/mask-weights.jsonl
       - data/split.jsonl
-      - data/teacher.digest
+      - data/teacher.safetensors
       - pipeline/__init__.py
-      - pipeline/teacher.py
       - pipeline/train.py
       - src/leaflab/data/augmentation.py
       - src/leaflab/data/composites/plan.py

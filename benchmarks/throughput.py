@@ -1,6 +1,6 @@
 """Check and time the training step of the five networks beside a plain fp32 loop.
 
-    python benchmarks/throughput.py [--device cuda] [--models se_multiresnet50 ...]
+    python benchmarks/throughput.py [--device cuda] [--models se_multiresnet50 ...] [--no-bf16]
 
 Needs no photos, downloads, DVC or MLflow. Both loops get the same network, batch and image size,
 with the batch already on the device. The check is that both learn a small task of colours.
@@ -67,7 +67,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--models", nargs="+", default=FIVE)
+    parser.add_argument("--no-bf16", action="store_true", help="as on a CPU that lacks it")
     arguments = parser.parse_args()
+    if arguments.no_bf16:
+        torch.cpu._is_avx512_bf16_supported = lambda: False
     device = choose_device(arguments.device)
     warm_up, steps = (5, 40) if device.type == "cuda" else (1, 4)
     params = read_params(Path(__file__).resolve().parents[1] / "params.yaml")

@@ -1,16 +1,15 @@
-"""Note which weights `train.teacher` stands for today, so that a new teacher reruns training."""
+"""Copy the weights that `train.teacher` stands for today, since an alias can move at any time."""
 
 from pathlib import Path
 
-from leaflab.data.digests import digest_of
 from leaflab.errors import LeaflabError
-from leaflab.files import write_text
+from leaflab.files import write_bytes
 from leaflab.settings.base import Params
 from leaflab.workspace import Workspace
 from pipeline import main
 
 
-def teacher_file(params: Params, workspace: Workspace) -> Path | None:
+def _teacher_file(params: Params, workspace: Workspace) -> Path | None:
     name = params["train"]["teacher"]
     if not name:
         return None
@@ -30,8 +29,9 @@ def teacher_file(params: Params, workspace: Workspace) -> Path | None:
 
 
 def run(params: Params, workspace: Workspace) -> None:
-    file = teacher_file(params, workspace)
-    write_text(workspace.data / "teacher.digest", digest_of(file.read_bytes()) if file else "none")
+    file = _teacher_file(params, workspace)
+    # DVC can't depend on a file that a setting may leave unset, so no teacher is an empty one.
+    write_bytes(workspace.data / "teacher.safetensors", file.read_bytes() if file else b"")
 
 
 if __name__ == "__main__":

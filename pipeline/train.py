@@ -14,7 +14,6 @@ from leaflab.training.teacher import Teacher
 from leaflab.training.train import train
 from leaflab.workspace import Workspace
 from pipeline import main
-from pipeline.teacher import teacher_file
 
 
 def read_examples(params: Params, workspace: Workspace) -> tuple[list[PlacedPhoto], Examples]:
@@ -31,8 +30,8 @@ def read_examples(params: Params, workspace: Workspace) -> tuple[list[PlacedPhot
 def run(params: Params, workspace: Workspace) -> None:
     settings = TrainSettings.read(params)
     photos, examples = read_examples(params, workspace)
-    weights = teacher_file(params, workspace)
-    teacher = Teacher(weights, examples.labels, photos) if weights else None
+    weights = workspace.data / "teacher.safetensors"
+    teacher = Teacher(weights, examples.labels, photos) if settings.teacher else None
     mirror = workspace.resolve(params["mirror"]) if params["mirror"] else None
     trained = train(settings, examples, workspace.cache / "checkpoints", teacher, mirror)
     if trained:

@@ -31,13 +31,17 @@ class Project:
     folder: Path
     scripts: Path  # of the Python environment
 
-    def run(self, program, *words, succeeds=True, **variables):
+    def environment(self, **variables):
         outer = {k: v for k, v in os.environ.items() if not k.startswith(("MLFLOW_", "LEAFLAB_"))}
         path = os.pathsep.join([str(self.scripts), sysconfig.get_path("scripts"), outer["PATH"]])
+        return {**outer, **IDENTITY, "PATH": path, **variables}
+
+    def run(self, program, *words, succeeds=True, **variables):
+        environment = self.environment(**variables)
         done = subprocess.run(
-            [shutil.which(program, path=path), *words],
+            [shutil.which(program, path=environment["PATH"]), *words],
             cwd=self.folder,
-            env={**outer, **IDENTITY, "PATH": path, **variables},
+            env=environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",

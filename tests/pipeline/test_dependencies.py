@@ -13,8 +13,6 @@ IMPORTED_BY_NAME = {
     "src/leaflab/models/registry.py": "src/leaflab/models/networks",
     "src/leaflab/data/audit/checks.py": "src/leaflab/data/audit/expectations.py",
 }
-# It only finds a teacher's file, whose digest is a dependency in its place.
-FINDS_THE_TEACHER = ROOT / "src/leaflab/tracking/registry.py"
 
 
 def python_files(path):
@@ -32,7 +30,7 @@ def imports_of(file):
     files = {base / f"{n.replace('.', '/')}.py" for n in names for base in (ROOT, ROOT / "src")}
     if folder := IMPORTED_BY_NAME.get(file.relative_to(ROOT).as_posix()):
         files |= python_files(ROOT / folder)
-    return {file for file in files if file.is_file() and file != FINDS_THE_TEACHER}
+    return {file for file in files if file.is_file()}
 
 
 def code_reached(stage):

@@ -17,7 +17,7 @@ from dvc.exceptions import DvcException
 from dvc.repo import Repo
 
 from tests.pipeline.conftest import QUICK
-from tests.pipeline.project import IDENTITY, Project, draw_classes
+from tests.pipeline.project import Project, draw_classes
 
 KILLS = int(os.environ.get("LEAFLAB_KILLS", 0))
 SCRIPTS = Path(sysconfig.get_path("scripts"))
@@ -43,12 +43,11 @@ def repro(project, delays=None):
 
     Returns the seconds of each step that started, and whether the run was killed.
     """
-    outer = {k: v for k, v in os.environ.items() if not k.startswith(("MLFLOW_", "LEAFLAB_"))}
     starts, killer = [], None
     with subprocess.Popen(
         [SCRIPTS / "dvc", "repro"],
         cwd=project.folder,
-        env={**outer, **IDENTITY, "PATH": f"{SCRIPTS}:{outer['PATH']}", "PYTHONUNBUFFERED": "1"},
+        env=project.environment(PYTHONUNBUFFERED="1"),
         stdout=subprocess.PIPE,
         text=True,
         start_new_session=True,

@@ -1,5 +1,6 @@
 """Exactly which stages real DVC reruns for each kind of change."""
 
+import shutil
 import socket
 
 from tests.pipeline.project import draw_photo
@@ -55,3 +56,12 @@ def test_a_models_code(project):
     code.write_bytes(code.read_bytes().replace(b"255 * ", b"250 * "))
     assert project.reruns("repro") == FROM_TRAIN
     assert (project.folder / "results/weights.safetensors").read_bytes() != weights
+
+
+def test_a_teacher_and_then_another_under_the_same_name(project):
+    teacher = project.folder.parent / "teacher.safetensors"
+    for _ in range(2):
+        shutil.copy(project.folder / "results/weights.safetensors", teacher)
+        assert project.reruns("exp", "run", "-S", f"train.teacher=../{teacher.name}") == FROM_TRAIN
+        assert (project.folder / "data/teacher.safetensors").read_bytes() == teacher.read_bytes()
+    project.reruns("exp", "run", "-S", "train.teacher=null")

@@ -1,14 +1,16 @@
 import dataclasses
 import os
 import pickle
+import re
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
 
-from leaflab.errors import LeaflabError
+from leaflab.errors import LeaflabError, plain_errors
 from leaflab.imaging.network_input import to_network_input
 from leaflab.models.weights_file import load_weights, save_weights
 from leaflab.training.checkpoint import Checkpoint
@@ -95,6 +97,37 @@ def test_another_trainings_checkpoint_is_not_resumed(
         examples = dataclasses.replace(examples, train=examples.train[1:])
     train(settings, examples, tmp_path)
     assert "epoch 1/2" in capsys.readouterr().out
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs Linux's always full file")
+def test_a_full_disk_is_named_and_costs_no_finished_epoch(
+    make_examples, make_settings, tmp_path, monkeypatch, capsys
+):
+    given = make_settings(epochs=3), make_examples(), tmp_path
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        interrupt_after(1, patch)
+        train(*given)
+    write = Path.write_bytes
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="the disk is full"):
+        patch.setattr(Path, "write_bytes", lambda _, content: write(Path("/dev/full"), content))
+        with plain_errors():
+            train(*given)
+    capsys.readouterr()
+    train(*given)
+    assert re.findall(r"epoch (\d)/", capsys.readouterr().out) == ["2", "3"]
+
+
+def test_heads_learn_at_a_rate_of_their_own(make_examples, make_settings, tmp_path):
+    still = make_settings(learning_rate=1e-20)
+    start = train(still, make_examples(), tmp_path).model
+    settings = make_settings(learning_rate=1e-20, head_learning_rate=0.01)
+    model = train(settings, make_examples(), tmp_path).model
+    moved = {
+        name
+        for name, weight in model.named_parameters()
+        if not torch.allclose(weight, start.get_parameter(name))
+    }
+    assert moved == {"heads.disease.weight", "heads.disease.bias"}
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(make_examples, make_settings, tmp_path):

@@ -30,6 +30,7 @@ class Recipe(Section):
     pretrained: bool
     optimizer: Literal["muon", "adamw", "adam", "sgd"]
     learning_rate: PositiveFloat
+    head_learning_rate: PositiveFloat | None = None
     weight_decay: NonNegativeFloat
     schedule: Literal["anneal", "constant"]
     batch_size: BatchSize

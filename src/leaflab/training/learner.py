@@ -57,10 +57,14 @@ class Learner:
         self.optimizers = build_optimizers(model, recipe, steps_in)
         self.scaler = torch.GradScaler(device.type, enabled=self.precision == torch.float16)
         self._forward = DistributedDataParallel(model) if processes.count > 1 else model
-        self._rate = torch.zeros((), device=device)  # a tensor, so that a graph sees it change
+        self._peak_rates = torch.tensor([group["lr"] for group in self._groups()], device=device)
+        self._rates = self._peak_rates.clone()  # a tensor, so that a graph sees them change
         self._run_step: Callable[[Batch], Tensor] = self._step
         if device.type == "cuda" and processes.count == 1 and not self.scaler.is_enabled():
             self._run_step = GraphedStep(self._step)
+
+    def _groups(self) -> list[dict[str, Any]]:
+        return [group for optimizer in self.optimizers for group in optimizer.param_groups]
 
     def _step(self, batch: Batch) -> Tensor:
         pixels, targets = batch
@@ -70,9 +74,9 @@ class Learner:
             if self.teacher:
                 loss = loss.lerp(self.teacher.loss(pixels, logits), TEACHER_SHARE)
         self.scaler.scale(loss).backward()
+        for group, rate in zip(self._groups(), self._rates, strict=True):
+            group["lr"] = rate
         for optimizer in self.optimizers:
-            for group in optimizer.param_groups:
-                group["lr"] = self._rate
             self.scaler.step(optimizer)
             optimizer.zero_grad()
         self.scaler.update()
@@ -91,7 +95,7 @@ class Learner:
             layer.training = False
         tallies = []
         for batch, factor in zip(batches, rate_factors, strict=True):
-            self._rate.fill_(self.recipe.learning_rate * factor)
+            torch.mul(self._peak_rates, factor, out=self._rates)
             tallies.append(self._run_step(batch))
         return self._figures(tallies)
 

@@ -50,14 +50,21 @@ def _suits_muon(layer: nn.Module) -> bool:
 def build_optimizers(model: LeafNet, recipe: Recipe, precision: torch.dtype) -> list[Optimizer]:
     suited = filter(_suits_muon, model.backbone.modules()) if recipe.optimizer == "muon" else ()
     matrices = {layer.weight for layer in suited}
-    learning = [weight for weight in model.parameters() if weight.requires_grad]
+    learning = [weight for weight in model.backbone.parameters() if weight.requires_grad]
     rest = [weight for weight in learning if weight not in matrices]
-    shared = {"capturable": rest[0].is_cuda}  # may be recorded in a CUDA graph
+    heads = list(model.heads.parameters())
+    head_rate = recipe.head_learning_rate or recipe.learning_rate
     groups = [
-        {"params": [w for w in rest if w.ndim > 1], "weight_decay": recipe.weight_decay, **shared},
-        {"params": [w for w in rest if w.ndim <= 1], "weight_decay": 0.0, **shared},
+        {
+            "params": [weight for weight in weights if (weight.ndim > 1) == decays],
+            "lr": rate,
+            "weight_decay": recipe.weight_decay if decays else 0.0,
+            "capturable": heads[0].is_cuda,  # may be recorded in a CUDA graph
+        }
+        for weights, rate in ((rest, recipe.learning_rate), (heads, head_rate))
+        for decays in (True, False)
     ]
-    optimizers = [_RULES[recipe.optimizer](groups, lr=recipe.learning_rate, fused=True)]
+    optimizers = [_RULES[recipe.optimizer](groups, fused=True)]
     if weights := [weight for weight in learning if weight in matrices]:
         optimizers.append(Muon(weights, recipe.learning_rate, recipe.weight_decay, precision))
     return optimizers
