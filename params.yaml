@@ -76,6 +76,7 @@ recipes:
     pretrained: true
     optimizer: adamw
     learning_rate: 0.002
+    head_learning_rate: null
     weight_decay: 0.05
     schedule: anneal
     batch_size: 32
@@ -90,6 +91,7 @@ recipes:
     balance: 0.5
     composite_share: 0.5
     companions: 2
+    varied_scenes: true
     composite_light: 2.0
     field_share: 0.3
     augmentation:
@@ -99,6 +101,7 @@ recipes:
     pretrained: false
     optimizer: sgd
     learning_rate: 0.01
+    head_learning_rate: null
     weight_decay: 0.0
     schedule: constant
     batch_size: 16
@@ -113,6 +116,7 @@ recipes:
     balance: 0.0
     composite_share: null
     companions: 0
+    varied_scenes: false
     composite_light: 1.0
     field_share: 0.0
     augmentation:

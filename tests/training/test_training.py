@@ -151,6 +151,18 @@ def test_a_student_follows_its_teacher(make_examples, make_settings, teacher_fil
     assert agreement.float().mean() > 0.8
 
 
+def test_a_student_resumes_to_the_same_weights(
+    make_examples, make_settings, teacher_file, tmp_path, monkeypatch
+):
+    examples = make_examples(graded=True)
+    given, teacher = (make_settings(), examples), Teacher(teacher_file, examples.labels, [])
+    unbroken = train(*given, tmp_path / "unbroken", teacher)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        interrupt_after(1, patch)
+        train(*given, tmp_path, teacher)
+    assert same_weights(train(*given, tmp_path, teacher).model, unbroken.model)
+
+
 def test_a_teacher_that_saw_held_out_photos_is_refused(make_examples, teacher_file):
     examples = make_examples(graded=True)
     moved = examples.train[0].model_copy(update={"split": "test"})

@@ -45,6 +45,7 @@ class Recipe(Section):
     balance: Share
     composite_share: Share | None
     companions: NonNegativeInt
+    varied_scenes: bool = False
     composite_light: Annotated[float, Field(ge=0, le=4)]
     field_share: BelowOne
     augmentation: Augmentation

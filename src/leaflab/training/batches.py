@@ -12,8 +12,9 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from leaflab.data.augmentation import Reframe, Relight, camera_changes
+from leaflab.data.composites import scenery
 from leaflab.data.composites.render import compose, lift
-from leaflab.data.records import PlacedPhoto
+from leaflab.data.records import PhotoFile, PlacedPhoto
 from leaflab.imaging.decode import Pixels
 from leaflab.imaging.network_input import to_network_input
 from leaflab.settings.train import Recipe
@@ -22,6 +23,7 @@ from leaflab.training.examples import Examples
 
 NO_GRADE = -1
 _BYTES_FOR_LEAVES = 400_000_000  # lifting a leaf costs more than pasting it, so some are kept
+_FOLIAGES = 60  # each is drawn once, and then cropped anew like any background
 Batch = tuple[Tensor, dict[str, Tensor]]  # uint8 pixels, and class numbers for each task
 
 
@@ -40,6 +42,10 @@ class Batches(Dataset[Batch]):
         self.strength, self.composite_light = recipe.augmentation, recipe.composite_light
         self.spare_bytes = _BYTES_FOR_LEAVES
         self._leaves: dict[str, Pixels] = {}
+        self.varied_scenes, self.backgrounds = recipe.varied_scenes, examples.backgrounds
+        pasted = (photo for photo in examples.train if photo.digest in examples.backgrounds)
+        self._healthy = [photo for photo in pasted if photo.disease in self.labels.healthy]
+        self._foliages: dict[int, Pixels] = {}
 
     def _leaf(self, photo: PlacedPhoto) -> Pixels:
         if (leaf := self._leaves.get(photo.digest)) is None:
@@ -48,6 +54,24 @@ class Batches(Dataset[Batch]):
                 self._leaves[photo.digest] = leaf
                 self.spare_bytes -= leaf.nbytes
         return leaf
+
+    def _foliage(self, number: int) -> Pixels:
+        """Of healthy leaves, which show no symptom that could be taken for the photo's."""
+        if number not in self._foliages:
+            rng = np.random.default_rng(number)
+            chosen = rng.integers(len(self._healthy), size=scenery.FOLIAGE_LEAVES)
+            photos = [self._healthy[index] for index in chosen]
+            ground = self.store.pixels(self.backgrounds[photos[0].digest][0])
+            self._foliages[number] = scenery.foliage(list(map(self._leaf, photos)), ground, rng)
+        return self._foliages[number]
+
+    def _varied_background(self, planned: PhotoFile, rng: np.random.Generator) -> Pixels:
+        chance = rng.random()
+        if chance < scenery.SHEET_SHARE:
+            return scenery.sheet(rng)
+        if chance < scenery.SHEET_SHARE + scenery.FOLIAGE_SHARE and self._healthy:
+            return self._foliage(int(rng.integers(_FOLIAGES)))
+        return self.store.pixels(planned)
 
     def _augmented(self, draws: Sequence[Draw], size: tuple[int, int], seed: int) -> list[Pixels]:
         rng = np.random.default_rng(seed)
@@ -65,7 +89,13 @@ class Batches(Dataset[Batch]):
                 image = reframe[graded](image=self.store.pixels(draw.photo))["image"]
             else:
                 leaves = [self._leaf(photo) for photo in (draw.photo, *draw.companions)]
-                image = compose(leaves, self.store.pixels(draw.background), size, graded, rng)
+                # Foliage would change the share of lesions that a grade stands for.
+                if self.varied_scenes and not graded:
+                    background = self._varied_background(draw.background, rng)
+                    scene = compose(leaves, background, size, graded, rng)
+                    image = scenery.as_shot_outdoors(scene, rng)
+                else:
+                    image = compose(leaves, self.store.pixels(draw.background), size, graded, rng)
             for change in (field_light if draw.background else lab_light, *camera):
                 image = change(image=image)["image"]
             return np.asarray(image)

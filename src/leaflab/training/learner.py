@@ -13,6 +13,7 @@ from leaflab.training.batches import NO_GRADE, Batch
 from leaflab.training.depthwise import speed_up_depthwise
 from leaflab.training.device import autocast, choose_precision, keep_freed_memory
 from leaflab.training.graphs import GraphedStep
+from leaflab.training.hints import Student
 from leaflab.training.loss import label_loss, smoothed_cross_entropy
 from leaflab.training.optimizers import build_optimizers, drop_paths, freeze_first_layers
 from leaflab.training.processes import Processes
@@ -46,7 +47,9 @@ class Learner:
         self.device, self.processes = device, processes
         self.precision = choose_precision(device)
         self.class_weights = class_weights.to(device)
-        for network in [model, teacher.model] if teacher else [model]:
+        hinted = teacher.tapped.widths if teacher and not model.backbone.pretrained else {}
+        self._student = student = Student(model, hinted)
+        for network in [student, teacher.model] if teacher else [student]:
             network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if device.type == "cpu":
             speed_up_depthwise(model)
@@ -54,9 +57,9 @@ class Learner:
         self.frozen = freeze_first_layers(model, recipe.frozen)
         drop_paths(model, recipe.drop_path)
         steps_in = torch.bfloat16 if self.precision == torch.bfloat16 else torch.float32
-        self.optimizers = build_optimizers(model, recipe, steps_in)
+        self.optimizers = build_optimizers(model, student.guessers, recipe, steps_in)
         self.scaler = torch.GradScaler(device.type, enabled=self.precision == torch.float16)
-        self._forward = DistributedDataParallel(model) if processes.count > 1 else model
+        self._forward = DistributedDataParallel(student) if processes.count > 1 else student
         self._peak_rates = torch.tensor([group["lr"] for group in self._groups()], device=device)
         self._rates = self._peak_rates.clone()  # a tensor, so that a graph sees them change
         self._run_step: Callable[[Batch], Tensor] = self._step
@@ -69,10 +72,10 @@ class Learner:
     def _step(self, batch: Batch) -> Tensor:
         pixels, targets = batch
         with autocast(self.device, self.precision):
-            logits = self._forward(pixels)
+            logits, guesses = self._forward(pixels)
             loss = label_loss(logits, targets, self.class_weights, self.recipe.label_smoothing)
             if self.teacher:
-                loss = loss.lerp(self.teacher.loss(pixels, logits), TEACHER_SHARE)
+                loss = loss.lerp(self.teacher.loss(pixels, logits, guesses), TEACHER_SHARE)
         self.scaler.scale(loss).backward()
         for group, rate in zip(self._groups(), self._rates, strict=True):
             group["lr"] = rate
@@ -107,7 +110,7 @@ class Learner:
             return self._figures(_tally(self.model(pixels), targets) for pixels, targets in batches)
 
     def _stateful(self) -> list[Any]:
-        return [self.model, self.scaler, *self.optimizers]
+        return [self._student, self.scaler, *self.optimizers]
 
     def state_dict(self) -> list[Any]:
         return [part.state_dict() for part in self._stateful()]

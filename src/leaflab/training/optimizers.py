@@ -47,12 +47,14 @@ def _suits_muon(layer: nn.Module) -> bool:
     return _MUON_SIDES[0] <= min(len(layer.weight), layer.weight[0].numel()) <= _MUON_SIDES[1]
 
 
-def build_optimizers(model: LeafNet, recipe: Recipe, precision: torch.dtype) -> list[Optimizer]:
+def build_optimizers(
+    model: LeafNet, more_heads: nn.Module, recipe: Recipe, precision: torch.dtype
+) -> list[Optimizer]:
     suited = filter(_suits_muon, model.backbone.modules()) if recipe.optimizer == "muon" else ()
     matrices = {layer.weight for layer in suited}
     learning = [weight for weight in model.backbone.parameters() if weight.requires_grad]
     rest = [weight for weight in learning if weight not in matrices]
-    heads = list(model.heads.parameters())
+    heads = [*model.heads.parameters(), *more_heads.parameters()]
     head_rate = recipe.head_learning_rate or recipe.learning_rate
     groups = [
         {

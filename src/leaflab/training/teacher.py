@@ -10,10 +10,13 @@ from torch import Tensor
 from leaflab.data.digests import digest_of
 from leaflab.data.records import Labels, PlacedPhoto
 from leaflab.errors import LeaflabError
+from leaflab.models.leafnet import resized
 from leaflab.models.weights_file import load_weights
+from leaflab.training.hints import Maps, Tapped, hint_loss
 
 _TEMPERATURE = 2.0
 TEACHER_SHARE = 0.8  # of the loss; the labels get the rest
+_HINT_WEIGHT = 32.0  # beside the answers' 1
 
 
 class Teacher:
@@ -32,14 +35,16 @@ class Teacher:
                 f"train.teacher learnt from {leaked} photos that this split holds out, which would "
                 "flatter the figures; use the teacher's split settings"
             )
+        self.tapped = Tapped(self.model)
 
-    def loss(self, pixels: Tensor, logits: Mapping[str, Tensor]) -> Tensor:
-        size = (self.card.height, self.card.width)
+    def loss(self, pixels: Tensor, logits: Mapping[str, Tensor], guesses: Maps) -> Tensor:
+        multiple = self.model.backbone.size_multiple
+        height, width = (multiple * max(1, round(side / multiple)) for side in pixels.shape[1:3])
         with torch.no_grad():
-            if pixels.shape[1:3] != size:
-                planes = F.interpolate(pixels.permute(0, 3, 1, 2).float(), size, mode="bilinear")
+            if pixels.shape[1:3] != (height, width):
+                planes = resized(pixels.permute(0, 3, 1, 2).float(), (height, width))
                 pixels = planes.permute(0, 2, 3, 1)
-            answers = self.model(pixels)
+            answers, maps = self.tapped(pixels)
         gaps = [
             F.kl_div(
                 F.log_softmax(logits[task].float() / _TEMPERATURE, 1),
@@ -48,4 +53,5 @@ class Teacher:
             )
             for task, answer in answers.items()
         ]
-        return _TEMPERATURE**2 * torch.stack(gaps).mean()
+        loss = _TEMPERATURE**2 * torch.stack(gaps).mean()
+        return loss + _HINT_WEIGHT * hint_loss(guesses, maps) if guesses else loss

@@ -16,7 +16,7 @@ OUT_OF_FOCUS = 0.55  # the share of backgrounds that are blurred, as behind a cl
 LIGHT = 0.25
 
 
-def _backdrop(background: Pixels, height: int, width: int, rng: np.random.Generator) -> Pixels:
+def backdrop(background: Pixels, height: int, width: int, rng: np.random.Generator) -> Pixels:
     background = np.rot90(background, int(rng.integers(4)))
     scale = min(background.shape[0] / height, background.shape[1] / width)
     scale *= rng.uniform(*BACKGROUND_CROP)
@@ -24,11 +24,11 @@ def _backdrop(background: Pixels, height: int, width: int, rng: np.random.Genera
     top = rng.integers(background.shape[0] - rows + 1)
     left = rng.integers(background.shape[1] - columns + 1)
     piece = np.ascontiguousarray(background[top : top + rows, left : left + columns])
-    backdrop = cv2.resize(piece, (width, height))
+    scene = cv2.resize(piece, (width, height))
     if rng.random() < OUT_OF_FOCUS:
         reach = int(rng.integers(2, 14))
-        backdrop = cv2.blur(cv2.blur(backdrop, (reach, reach)), (reach, reach))
-    return np.asarray(backdrop, np.uint8)
+        scene = cv2.blur(cv2.blur(scene, (reach, reach)), (reach, reach))
+    return np.asarray(scene, np.uint8)
 
 
 def lift(photo: Pixels, mask: Pixels) -> Pixels:
@@ -39,7 +39,7 @@ def lift(photo: Pixels, mask: Pixels) -> Pixels:
     return np.dstack([photo, alpha])[y : y + height + 1, x : x + width + 1].copy()
 
 
-def _lay(
+def lay(
     scene: Pixels, leaf: Pixels, size: float, spread: float, whole: bool, rng: np.random.Generator
 ) -> None:
     frame, box = np.array(scene.shape[1::-1]), np.array(leaf.shape[1::-1])
@@ -79,12 +79,12 @@ def compose(
 
     `whole` keeps all of the first leaf in view, so that its severity holds.
     """
-    scene = _backdrop(background, *size, rng)
+    scene = backdrop(background, *size, rng)
     nearness = np.exp(rng.uniform(*np.log(NEARNESS)))
     for companion in leaves[1:]:
-        _lay(scene, companion, nearness * rng.uniform(*COMPANION_SIZE), 0.5, False, rng)
+        lay(scene, companion, nearness * rng.uniform(*COMPANION_SIZE), 0.5, False, rng)
     length = rng.uniform(*WHOLE_LEAF_SIZE) if whole else nearness * rng.uniform(*LEAF_SIZE)
-    _lay(scene, leaves[0], length, 0.15, whole, rng)
+    lay(scene, leaves[0], length, 0.15, whole, rng)
     return scene
 
 
