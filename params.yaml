@@ -145,7 +145,7 @@ models:
     network: shufflenetv2
     options: {sa_stage: true, lfn: true, rfb: true, spd_conv: true}
     recipes:
-      fast: {optimizer: muon, learning_rate: 0.005, epochs: 40, frozen: 0.0}
+      fast: {optimizer: muon, learning_rate: 0.04, epochs: 40, frozen: 0.0}
       paper: {copies: 7, augmentation: {zoom: [1, 1], shift: 0, contrast: 0, blur: 0.15, noise: 0.15}}
   pyconv_do_resnet50:
     network: resnet50
@@ -173,7 +173,7 @@ models:
   # Their bases.
   shufflenetv2:
     network: shufflenetv2
-    recipes: {fast: {optimizer: muon, learning_rate: 0.005, epochs: 40, frozen: 0.0}}
+    recipes: {fast: {optimizer: muon, learning_rate: 0.04, epochs: 40, frozen: 0.0}}
   resnet50:
     network: resnet50
     recipes: {fast: {learning_rate: 0.001, epochs: 16, frozen: 0.25}}

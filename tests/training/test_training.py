@@ -99,7 +99,7 @@ def test_another_trainings_checkpoint_is_not_resumed(
     assert "epoch 1/2" in capsys.readouterr().out
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs Linux's always full file")
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's always full file")
 def test_a_full_disk_is_named_and_costs_no_finished_epoch(
     make_examples, make_settings, tmp_path, monkeypatch, capsys
 ):
