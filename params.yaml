@@ -86,6 +86,7 @@ recipes:
     image_size: 224
     first_size: 0.6
     frozen: 0.385
+    keep_statistics: false
     drop_path: 0.15
     label_smoothing: 0.1
     balance: 0.5
@@ -111,6 +112,7 @@ recipes:
     image_size: 224
     first_size: 1.0
     frozen: 0.0
+    keep_statistics: false
     drop_path: 0.0
     label_smoothing: 0.0
     balance: 0.0
@@ -128,6 +130,7 @@ models:
   mobilenetv3_large:
     network: timm
     options: {name: mobilenetv3_large_100.ra_in1k}
+    recipes: {fast: {learning_rate: 0.001, head_learning_rate: 0.002, keep_statistics: true}}
   dinov2_small:
     network: timm
     options: {name: vit_small_patch14_dinov2.lvd142m}

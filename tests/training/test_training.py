@@ -12,6 +12,7 @@ import torch
 
 from leaflab.errors import LeaflabError, plain_errors
 from leaflab.imaging.network_input import to_network_input
+from leaflab.models.leafnet import Backbone
 from leaflab.models.weights_file import load_weights, save_weights
 from leaflab.training.checkpoint import Checkpoint
 from leaflab.training.device import choose_device
@@ -128,6 +129,17 @@ def test_heads_learn_at_a_rate_of_their_own(make_examples, make_settings, tmp_pa
         if not torch.allclose(weight, start.get_parameter(name))
     }
     assert moved == {"heads.disease.weight", "heads.disease.bias"}
+
+
+@pytest.mark.parametrize("pretrained", [False, True])
+def test_only_pretrained_statistics_are_kept(
+    make_examples, make_settings, tmp_path, monkeypatch, pretrained
+):
+    monkeypatch.setattr(Backbone, "pretrained", pretrained)
+    model = train(make_settings(keep_statistics=True), make_examples(), tmp_path).model
+    last_norm = model.backbone.widen[1]
+    assert last_norm.running_mean.any() != pretrained
+    assert last_norm.bias.any()
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(make_examples, make_settings, tmp_path):

@@ -40,6 +40,7 @@ class Recipe(Section):
     image_size: ImageSize
     first_size: Annotated[float, Field(gt=0, le=1)]
     frozen: BelowOne
+    keep_statistics: bool = False
     drop_path: BelowOne
     label_smoothing: BelowOne
     balance: Share

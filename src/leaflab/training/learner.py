@@ -15,7 +15,12 @@ from leaflab.training.device import autocast, choose_precision, keep_freed_memor
 from leaflab.training.graphs import GraphedStep
 from leaflab.training.hints import Student
 from leaflab.training.loss import label_loss, smoothed_cross_entropy
-from leaflab.training.optimizers import build_optimizers, drop_paths, freeze_first_layers
+from leaflab.training.optimizers import (
+    build_optimizers,
+    drop_paths,
+    freeze_first_layers,
+    pretrained_norms,
+)
 from leaflab.training.processes import Processes
 from leaflab.training.teacher import TEACHER_SHARE, Teacher
 
@@ -55,6 +60,8 @@ class Learner:
             speed_up_depthwise(model)
             keep_freed_memory()
         self.frozen = freeze_first_layers(model, recipe.frozen)
+        if recipe.keep_statistics:
+            self.frozen += pretrained_norms(model)
         drop_paths(model, recipe.drop_path)
         steps_in = torch.bfloat16 if self.precision == torch.bfloat16 else torch.float32
         self.optimizers = build_optimizers(model, student.guessers, recipe, steps_in)

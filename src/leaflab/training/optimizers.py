@@ -30,6 +30,12 @@ def freeze_first_layers(model: LeafNet, share: float) -> list[nn.Module]:
     return frozen
 
 
+def pretrained_norms(model: LeafNet) -> list[nn.Module]:
+    """Their statistics come from everyday photos, which are nearer the field than a lab's are."""
+    layers = model.backbone.modules() if model.backbone.pretrained else ()
+    return [layer for layer in layers if isinstance(layer, nn.BatchNorm2d)]
+
+
 def drop_paths(model: LeafNet, chance: float) -> None:
     """Stochastic depth, in those of timm's residual blocks that learn."""
     for block in list(model.modules()) if chance else ():
