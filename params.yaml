@@ -139,6 +139,10 @@ models:
     network: timm
     options: {name: convnext_tiny.fb_in22k}
     recipes: {fast: {learning_rate: 0.0003, epochs: 16, frozen: 0.2}}
+  convnext_tiny_field:
+    network: timm
+    options: {name: convnext_tiny.fb_in22k}
+    recipes: {fast: {learning_rate: 0.0003, head_learning_rate: 0.002, epochs: 7, frozen: 0.45}}
   resnet18:
     network: timm
     options: {name: resnet18.a1_in1k}
