@@ -132,7 +132,6 @@ stages:
       - src/leaflab/data/augmentation.py
       - src/leaflab/data/composites/plan.py
       - src/leaflab/data/composites/render.py
-      - src/leaflab/data/composites/scenery.py
       - src/leaflab/data/digests.py
       - src/leaflab/data/masks
       - src/leaflab/data/records.py

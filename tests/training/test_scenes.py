@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from leaflab.data.composites import scenery
+from leaflab.training import scenery
 from leaflab.training.batches import Batches, Order
 from leaflab.training.draws import Draw
 

@@ -12,12 +12,12 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from leaflab.data.augmentation import Reframe, Relight, camera_changes
-from leaflab.data.composites import scenery
 from leaflab.data.composites.render import compose, lift
 from leaflab.data.records import PhotoFile, PlacedPhoto
 from leaflab.imaging.decode import Pixels
 from leaflab.imaging.network_input import to_network_input
 from leaflab.settings.train import Recipe
+from leaflab.training import scenery
 from leaflab.training.draws import Draw
 from leaflab.training.examples import Examples
 

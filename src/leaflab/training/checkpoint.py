@@ -16,7 +16,6 @@ from leaflab.files import write_bytes
 _CODE_THAT_SHAPES_WEIGHTS = (
     "data/augmentation.py",
     "data/composites/render.py",
-    "data/composites/scenery.py",
     "data/masks/*.py",
     "imaging/*.py",
     "models/**/*.py",
