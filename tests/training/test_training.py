@@ -202,7 +202,7 @@ if trained := train(*pickle.loads((folder / "given").read_bytes()), folder):
 def test_two_processes_have_one_writer_and_exact_figures(make_examples, make_settings, tmp_path):
     # 15 validation photos in batches of 12 divide unevenly between the processes.
     examples = dataclasses.replace(make_examples(), mask=None)
-    settings = make_settings(epochs=5, copies=4, learning_rate=0.005)
+    settings = make_settings(epochs=10, copies=4, learning_rate=0.003)
     (tmp_path / "given").write_bytes(pickle.dumps((settings, examples)))
     with socket.create_server(("127.0.0.1", 0)) as free:
         group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1])}
