@@ -190,8 +190,11 @@ def test_a_teacher_of_other_labels_is_refused(make_examples, teacher_file):
 ONE_OF_TWO_PROCESSES = """
 import os, pickle, sys
 from pathlib import Path
+import torch
+from leaflab.training import learner
 from leaflab.training.train import train
 from leaflab.models.weights_file import save_weights
+learner.choose_precision = lambda _: torch.float32  # as the check is: bfloat16 can tip a near tie
 folder = Path(sys.argv[1])
 if trained := train(*pickle.loads((folder / "given").read_bytes()), folder):
     save_weights(folder / f"{os.environ['RANK']}.safetensors", trained.model, trained.card)
