@@ -30,8 +30,8 @@ def _teacher_file(params: Params, workspace: Workspace) -> Path | None:
 
 def run(params: Params, workspace: Workspace) -> None:
     file = _teacher_file(params, workspace)
-    # DVC can't depend on a file that a setting may leave unset, so no teacher is an empty one.
-    write_bytes(workspace.data / "teacher.safetensors", file.read_bytes() if file else b"")
+    # DVC can't depend on a file that a setting may leave unset, and warns of an empty one.
+    write_bytes(workspace.data / "teacher.safetensors", file.read_bytes() if file else b"none")
 
 
 if __name__ == "__main__":

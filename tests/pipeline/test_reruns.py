@@ -16,6 +16,10 @@ def test_nothing(project):
     assert project.query(VERSIONS) == before
 
 
+def test_a_plain_run_warns_of_nothing(project):
+    assert "WARNING" not in project.run("dvc", "repro")
+
+
 def test_a_gate(project):
     assert project.reruns("exp", "run", "-S", "gates.val.disease.accuracy=null") == set()
 
