@@ -22,9 +22,12 @@ QUICK = {
     "train": {"epochs": 7, "image_size": 160},
     "recipes": {"fast": {"first_size": 0.8, "drop_path": 0}},
 }
-OURS = {"quick": PLAIN | QUICK, "fast": PLAIN, "composites": {}}
+FIELD = {"model": "convnext_tiny_field", "field": {"train": True}}
+OURS = {"quick": PLAIN | QUICK, "fast": PLAIN, "composites": {}, "field": FIELD}
 RUNS = [f"tomato-{name}" for name in (*PEERS, *OURS)]
-RUNS += [f"{data}-{name}" for data in ("coffee", "chilli") for name in ("fastai", "fast")]
+RUNS += [
+    f"{data}-{name}" for data in ("coffee", "chilli") for name in ("fastai", "fast", "composites")
+]
 
 
 def run_peer(project: Path, flags: list[str]) -> float:
