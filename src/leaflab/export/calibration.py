@@ -14,7 +14,7 @@ WANTED_ACCURACY, WANTED_FIELD_ACCURACY = 0.98, 0.85  # of the answers that are `
 # Bounds that keep a small or a lucky validation part from choosing an extreme.
 CONFIDENCES = np.arange(80, 96) / 100
 MIN_STRANGENESS = 2.0
-KNOWN_SHARE = 0.93
+KNOWN_SHARE = 0.9
 
 
 def fit_temperature(logits: Floats, labels: NDArray[np.int64]) -> float:

@@ -52,7 +52,7 @@ class Exporter:
         # A model that learned from no field photo should decline them, not be tuned to them.
         if any(photo.field for photo in self._part("train")):
             held_out += random_sample(self._part("field_val"), MAX_VALIDATION_PHOTOS)
-        graph = self._graph(folded, held_out)
+        graph = self._graph(folded)
         validation = validate(graph, held_out, classes, self._network_input)
         info = calibrated(self._uncalibrated_info(), validation)
 
@@ -100,14 +100,11 @@ class Exporter:
     def _network_input(self, photo: PlacedPhoto) -> Pixels:
         return to_network_input(self.store.pixels(photo), self.card.height, self.card.width)
 
-    def _graph(self, model: LeafNet, held_out: list[PlacedPhoto]) -> onnx.ModelProto:
+    def _graph(self, model: LeafNet) -> onnx.ModelProto:
         sample = even_sample(self._part("train"), MAX_TRAINING_PHOTOS)
         model.to(choose_device("auto"))
-        found, unseen = (
-            survey(model, photos, self.card.labels.classes, self._network_input)
-            for photos in (sample, held_out)
-        )
-        strangeness = Strangeness(found.views, found.labels, unseen.views, count_parameters(model))
+        found = survey(model, sample, self.card.labels.classes, self._network_input)
+        strangeness = Strangeness(found.views, found.labels, count_parameters(model))
         net = ShippedNet(model.cpu(), strangeness, found.heat_weights)
         return trace(net, self.card.height, self.card.width)
 

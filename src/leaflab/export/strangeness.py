@@ -33,12 +33,12 @@ def describe(model: LeafNet, pixels: Tensor) -> tuple[Tensor, list[Tensor]]:
 
 
 class ClassDistance(nn.Module):
-    """The log distance in one view, scaled to 0 for a usual photo and 2 for a rare one."""
+    """The log distance in one view, in standard deviations above a usual photo's."""
 
     means: Tensor
     axes: Tensor
 
-    def __init__(self, features: Tensor, labels: Tensor, validation: Tensor, rank: int) -> None:
+    def __init__(self, features: Tensor, labels: Tensor, rank: int) -> None:
         super().__init__()
         order = torch.randperm(len(labels), generator=torch.Generator().manual_seed(0))
         # Photos that shaped the fit lie too close to it, so others set its scale.
@@ -61,9 +61,7 @@ class ClassDistance(nn.Module):
 
         usual = self._log_distance(features[spare])
         self.usual = usual.median()
-        # Other leaves stray further in one view than in another, which would then drown it out.
-        rare = self._log_distance(validation).quantile(0.95) - self.usual
-        self.spread = torch.maximum(usual.std(correction=0), rare / 2).clamp(min=MIN_SPREAD)
+        self.spread = usual.std(correction=0).clamp(min=MIN_SPREAD)
 
     def _log_distance(self, features: Tensor) -> Tensor:
         gaps = ((features - self.centre) * self.weights)[:, None] - self.means
@@ -75,19 +73,14 @@ class ClassDistance(nn.Module):
 
 
 class Strangeness(nn.Module):
-    """That of the strangest view."""
+    """The views' mean, which tells other crops apart better than their larger one does."""
 
-    def __init__(
-        self, views: Sequence[Tensor], labels: Tensor, validation: Sequence[Tensor], parameters: int
-    ) -> None:
+    def __init__(self, views: Sequence[Tensor], labels: Tensor, parameters: int) -> None:
         super().__init__()
         affordable = int(SIZE_SHARE * parameters / sum(view.shape[1] for view in views))
         rank = min(affordable, MAX_RANK)
-        self.distances = nn.ModuleList(
-            ClassDistance(view, labels, held_out, rank)
-            for view, held_out in zip(views, validation, strict=True)
-        )
+        self.distances = nn.ModuleList(ClassDistance(view, labels, rank) for view in views)
 
     def forward(self, views: Sequence[Tensor]) -> Tensor:
         scores = [distance(view) for distance, view in zip(self.distances, views, strict=True)]
-        return torch.stack(scores).amax(0)
+        return torch.stack(scores).mean(0)
