@@ -1,7 +1,7 @@
-# A stage's deps are its input files, then all the code that it imports.
+# A stage depends on its input files, and on a digest of all the code that its script imports.
 
 stages:
-  # Runs every time, to check the settings and notice new photos or a new teacher.
+  # Runs every time, to check the settings and notice new photos, code or a new teacher.
   fetch:
     cmd:
       - python -m pipeline.fetch
@@ -9,6 +9,7 @@ stages:
     always_changed: true
     outs:
       - data/backgrounds.jsonl
+      - data/code
       - data/dataset.json
       - data/labels.json
       - data/listing.jsonl
@@ -25,20 +26,7 @@ stages:
       - data/labels.json
       - data/listing.jsonl
       - data/unlisted.jsonl
-      - pipeline/__init__.py
-      - pipeline/audit.py
-      - src/leaflab/data/audit
-      - src/leaflab/data/digests.py
-      - src/leaflab/data/records.py
-      - src/leaflab/data/store.py
-      - src/leaflab/errors.py
-      - src/leaflab/files.py
-      - src/leaflab/imaging/decode.py
-      - src/leaflab/page.html
-      - src/leaflab/pages.py
-      - src/leaflab/settings/audit.py
-      - src/leaflab/settings/base.py
-      - src/leaflab/workspace.py
+      - data/code/audit.digest
     outs:
       - data/photos.jsonl
       - results/audit.html
@@ -49,21 +37,7 @@ stages:
     deps:
       - data/photos.jsonl
       - data/split-file.digest
-      - pipeline/__init__.py
-      - pipeline/split.py
-      - src/leaflab/data/digests.py
-      - src/leaflab/data/records.py
-      - src/leaflab/data/sources/photo_finder.py
-      - src/leaflab/data/sources/spelling.py
-      - src/leaflab/data/sources/table.py
-      - src/leaflab/data/sources/workbook.py
-      - src/leaflab/data/split
-      - src/leaflab/errors.py
-      - src/leaflab/files.py
-      - src/leaflab/settings/base.py
-      - src/leaflab/settings/split.py
-      - src/leaflab/spreadsheet.py
-      - src/leaflab/workspace.py
+      - data/code/split.digest
     outs:
       - data/split-summary.json
       - data/split.jsonl
@@ -75,18 +49,7 @@ stages:
     deps:
       - data/mask-weights.jsonl
       - data/photos.jsonl
-      - pipeline/__init__.py
-      - pipeline/segment.py
-      - src/leaflab/data/digests.py
-      - src/leaflab/data/masks
-      - src/leaflab/data/records.py
-      - src/leaflab/data/store.py
-      - src/leaflab/errors.py
-      - src/leaflab/files.py
-      - src/leaflab/imaging/decode.py
-      - src/leaflab/settings/audit.py
-      - src/leaflab/settings/base.py
-      - src/leaflab/workspace.py
+      - data/code/segment.digest
     outs:
       - data/masks.jsonl
 
@@ -99,20 +62,7 @@ stages:
       - data/mask-weights.jsonl
       - data/masks.jsonl
       - data/split.jsonl
-      - pipeline/__init__.py
-      - pipeline/composite.py
-      - src/leaflab/data/composites
-      - src/leaflab/data/digests.py
-      - src/leaflab/data/masks
-      - src/leaflab/data/records.py
-      - src/leaflab/data/store.py
-      - src/leaflab/errors.py
-      - src/leaflab/files.py
-      - src/leaflab/imaging/decode.py
-      - src/leaflab/settings/audit.py
-      - src/leaflab/settings/base.py
-      - src/leaflab/settings/composite.py
-      - src/leaflab/workspace.py
+      - data/code/composite.digest
     outs:
       - data/composite-summary.json
       - data/composites.jsonl
@@ -127,35 +77,7 @@ stages:
       - data/mask-weights.jsonl
       - data/split.jsonl
       - data/teacher.safetensors
-      - pipeline/__init__.py
-      - pipeline/train.py
-      - src/leaflab/data/augmentation.py
-      - src/leaflab/data/composites/plan.py
-      - src/leaflab/data/composites/render.py
-      - src/leaflab/data/digests.py
-      - src/leaflab/data/masks
-      - src/leaflab/data/records.py
-      - src/leaflab/data/store.py
-      - src/leaflab/errors.py
-      - src/leaflab/files.py
-      - src/leaflab/imaging
-      - src/leaflab/models/blocks
-      - src/leaflab/models/leafnet.py
-      - src/leaflab/models/names.py
-      - src/leaflab/models/networks
-      - src/leaflab/models/pretrained.py
-      - src/leaflab/models/pyconv_seeding.py
-      - src/leaflab/models/registry.py
-      - src/leaflab/models/timm_backbones.py
-      - src/leaflab/models/timm_nets.py
-      - src/leaflab/models/timm_pooling.py
-      - src/leaflab/models/weights_file.py
-      - src/leaflab/settings/audit.py
-      - src/leaflab/settings/base.py
-      - src/leaflab/settings/train.py
-      - src/leaflab/spreadsheet.py
-      - src/leaflab/training
-      - src/leaflab/workspace.py
+      - data/code/train.digest
     outs:
       - results/plots/curves.csv
       - results/training.json
@@ -168,26 +90,7 @@ stages:
       - data/dataset.json
       - data/split.jsonl
       - results/weights.safetensors
-      - pipeline/__init__.py
-      - pipeline/export.py
-      - src/leaflab/data/digests.py
-      - src/leaflab/data/records.py
-      - src/leaflab/data/store.py
-      - src/leaflab/errors.py
-      - src/leaflab/export
-      - src/leaflab/files.py
-      - src/leaflab/imaging
-      - src/leaflab/inference/heat_map.py
-      - src/leaflab/inference/model_info.py
-      - src/leaflab/inference/prediction.py
-      - src/leaflab/inference/predictor.py
-      - src/leaflab/inference/session.py
-      - src/leaflab/inference/threads.py
-      - src/leaflab/models
-      - src/leaflab/settings/base.py
-      - src/leaflab/settings/export.py
-      - src/leaflab/training/device.py
-      - src/leaflab/workspace.py
+      - data/code/export.digest
     outs:
       - results/export.json
       - results/int8
@@ -203,37 +106,7 @@ stages:
       - results/export.json
       - results/model.onnx
       - results/training.json
-      - pipeline/__init__.py
-      - pipeline/evaluate.py
-      - src/leaflab/data/composites/summary.py
-      - src/leaflab/data/digests.py
-      - src/leaflab/data/records.py
-      - src/leaflab/data/split/summary.py
-      - src/leaflab/data/store.py
-      - src/leaflab/errors.py
-      - src/leaflab/evaluation/answers.py
-      - src/leaflab/evaluation/charts.py
-      - src/leaflab/evaluation/intervals.py
-      - src/leaflab/evaluation/metrics.py
-      - src/leaflab/evaluation/report.py
-      - src/leaflab/evaluation/scores.py
-      - src/leaflab/evaluation/tables.py
-      - src/leaflab/evaluation/templates
-      - src/leaflab/export/summary.py
-      - src/leaflab/files.py
-      - src/leaflab/imaging
-      - src/leaflab/inference/heat_map.py
-      - src/leaflab/inference/model_info.py
-      - src/leaflab/inference/prediction.py
-      - src/leaflab/inference/predictor.py
-      - src/leaflab/inference/session.py
-      - src/leaflab/inference/threads.py
-      - src/leaflab/page.html
-      - src/leaflab/pages.py
-      - src/leaflab/settings/base.py
-      - src/leaflab/spreadsheet.py
-      - src/leaflab/training/summary.py
-      - src/leaflab/workspace.py
+      - data/code/evaluate.digest
     outs:
       - results/charts
       - results/metrics.json

@@ -14,16 +14,16 @@ from pathlib import Path
 from altered_copies import ALTERATIONS
 from PIL import Image
 
-from leaflab.data.audit.inspection import Inspection
-from leaflab.data.records import AuditedPhoto, PlacedPhoto
-from leaflab.data.sources.own import read_own
-from leaflab.data.split.placement import place_photos
-from leaflab.data.store import PhotoStore
-from leaflab.settings.audit import AuditSettings
-from leaflab.settings.base import merged, read_params
-from leaflab.settings.labels import LabelSettings
-from leaflab.settings.split import SplitSettings
-from leaflab.workspace import Workspace
+from leaflab.audit.inspection import Inspection
+from leaflab.audit.stage import AuditSettings
+from leaflab.core.records import AuditedPhoto, PlacedPhoto
+from leaflab.core.settings import merged, read_params
+from leaflab.core.store import PhotoStore
+from leaflab.core.workspace import Workspace
+from leaflab.sources.own import read_own
+from leaflab.sources.stage import LabelSettings
+from leaflab.split.placement import place_photos
+from leaflab.split.stage import SplitSettings
 
 PARAMS = read_params(Path(__file__).parents[1] / "params.yaml")
 PLANTED = 300

@@ -14,12 +14,11 @@ import numpy as np
 from PIL import Image
 from scipy.ndimage import binary_fill_holes
 
-from leaflab.data.digests import digest_of
-from leaflab.data.masks.store import MaskStore
-from leaflab.data.masks.verdicts import TRUSTED
-from leaflab.data.masks.weights import LOCATION, MaskWeights
-from leaflab.data.records import ListedPhoto
-from leaflab.data.store import PhotoStore
+from leaflab.core.files import digest_of
+from leaflab.core.records import ListedPhoto
+from leaflab.core.store import PhotoStore
+from leaflab.masks.stage import LOCATION, TRUSTED, MaskWeights
+from leaflab.masks.store import MaskStore
 
 PHOTO_SIZE, PEER_PHOTOS = 288, 10
 

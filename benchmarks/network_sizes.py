@@ -6,10 +6,10 @@ python benchmarks/network_sizes.py [MODEL ...]
 import argparse
 from pathlib import Path
 
-from leaflab.models.cost import count_macs, count_parameters
-from leaflab.models.folding import fold_do_convs
+from leaflab.core.settings import read_params
+from leaflab.models.blocks.do_conv import fold_do_convs
+from leaflab.models.leafnet import count_macs, count_parameters
 from leaflab.models.registry import build_model
-from leaflab.settings.base import read_params
 
 
 def main() -> None:

@@ -18,11 +18,11 @@ import openpyxl
 import pillow_heif
 from PIL import Image
 
-from leaflab.data.sources.own import read_own
-from leaflab.imaging.decode import Pixels, load_photo
-from leaflab.settings.base import merged, read_params
-from leaflab.settings.labels import LabelSettings
-from leaflab.workspace import Workspace
+from leaflab.core.pixels import Pixels, load_photo
+from leaflab.core.settings import merged, read_params
+from leaflab.core.workspace import Workspace
+from leaflab.sources.own import read_own
+from leaflab.sources.stage import LabelSettings
 
 PARAMS = read_params(Path(__file__).parents[1] / "params.yaml")
 LARGEST_ERROR = 5  # grey levels on average, which lossy formats stay within

@@ -14,7 +14,7 @@ from statistics import mean
 
 from running import TO_METRICS, TO_WEIGHTS, datasets, new_project, run_python, run_stage
 
-from leaflab.settings.base import Params, merged
+from leaflab.core.settings import Params, merged
 
 PEERS = {"fastai": [], "fastai_tuned": ["--tuned"]}
 PLAIN = {"composite": {"backgrounds": 0}}

@@ -12,14 +12,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from leaflab.data.records import PlacedPhoto, read_table
-from leaflab.data.store import PhotoStore
+from leaflab.core.pixels import load_photo, to_network_input
+from leaflab.core.records import PlacedPhoto, read_table
+from leaflab.core.store import PhotoStore
+from leaflab.core.workspace import Workspace
 from leaflab.evaluation.metrics import Calibration
-from leaflab.imaging.decode import load_photo
-from leaflab.imaging.network_input import to_network_input
 from leaflab.inference.predictor import Predictor
-from leaflab.models.weights_file import load_weights
-from leaflab.workspace import Workspace
+from leaflab.models.registry import load_weights
 
 
 def report_part(name: str, predictor: Predictor, files: list[Path], truth: list[str]) -> list[str]:

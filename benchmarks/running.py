@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from leaflab.settings.base import Params, merged, read_params
+from leaflab.core.settings import Params, merged, read_params
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 TO_WEIGHTS = ("fetch", "audit", "split", "segment", "composite", "train")

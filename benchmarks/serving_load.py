@@ -16,8 +16,8 @@ from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
+from leaflab.app.server import MAX_UPLOAD_BYTES
 from leaflab.inference.predictor import Predictor
-from leaflab.serving.uploads import MAX_UPLOAD_BYTES
 
 Outcome = tuple[int, str, str | None, float | None]
 

@@ -15,14 +15,13 @@ from pathlib import Path
 import torch
 import torch.nn.functional as F
 
+from leaflab.core.settings import read_params
 from leaflab.models.leafnet import LeafNet
 from leaflab.models.registry import build_model
-from leaflab.settings.base import read_params
-from leaflab.settings.train import TrainSettings
 from leaflab.training.batches import Batch
-from leaflab.training.device import choose_device
+from leaflab.training.device import Processes, choose_device
 from leaflab.training.learner import Learner
-from leaflab.training.processes import Processes
+from leaflab.training.stage import TrainSettings
 
 FIVE = ["sa_shufflenetv2", "pyconv_do_resnet50", "sg_ica_mobilenetv3"]
 FIVE += ["se_multiresnet50", "lse_resnet50"]

@@ -7,9 +7,9 @@ from pathlib import Path
 # A queued experiment must run the code that was queued, not the installed working copy.
 sys.path.insert(0, str(Path(__file__).parents[1] / "src"))
 
-from leaflab.errors import plain_errors
-from leaflab.settings.base import Params, read_params
-from leaflab.workspace import Workspace
+from leaflab.core.errors import plain_errors
+from leaflab.core.settings import Params, read_params
+from leaflab.core.workspace import Workspace
 
 
 def main(run: Callable[[Params, Workspace], None]) -> None:

@@ -1,11 +1,11 @@
 """Decode each photo once, find the photos of one leaf, and check the table of photos."""
 
-from leaflab.data.audit.whole import audit
-from leaflab.data.records import Dataset, Labels, LeftOut, ListedPhoto, read_table, write_table
-from leaflab.data.store import PhotoStore
-from leaflab.settings.audit import AuditSettings
-from leaflab.settings.base import Params
-from leaflab.workspace import Workspace
+from leaflab.audit.stage import AuditSettings
+from leaflab.audit.whole import audit
+from leaflab.core.records import Dataset, Labels, LeftOut, ListedPhoto, read_table, write_table
+from leaflab.core.settings import Params
+from leaflab.core.store import PhotoStore
+from leaflab.core.workspace import Workspace
 from pipeline import main
 
 

@@ -2,20 +2,18 @@
 
 from collections.abc import Sequence
 
-from leaflab.data.composites.choose import plan_composites
-from leaflab.data.composites.plan import Composite
-from leaflab.data.composites.preview import Row, likeness, sample_rows, write_sheet
-from leaflab.data.composites.summary import CompositeSummary
-from leaflab.data.masks.store import MaskStore
-from leaflab.data.masks.verdicts import MaskVerdict
-from leaflab.data.records import Dataset, LeftOut, PhotoFile, PlacedPhoto, read_table, write_table
-from leaflab.data.store import PhotoStore
-from leaflab.errors import LeaflabError
-from leaflab.imaging.decode import UnreadablePhoto
-from leaflab.settings.audit import AuditSettings
-from leaflab.settings.base import Params
-from leaflab.settings.composite import CompositeSettings
-from leaflab.workspace import Workspace
+from leaflab.audit.stage import AuditSettings
+from leaflab.composites.choose import plan_composites
+from leaflab.composites.preview import Row, likeness, sample_rows, write_sheet
+from leaflab.composites.stage import Composite, CompositeSettings, CompositeSummary
+from leaflab.core.errors import LeaflabError
+from leaflab.core.pixels import UnreadablePhoto
+from leaflab.core.records import Dataset, LeftOut, PhotoFile, PlacedPhoto, read_table, write_table
+from leaflab.core.settings import Params
+from leaflab.core.store import PhotoStore
+from leaflab.core.workspace import Workspace
+from leaflab.masks.stage import MaskVerdict
+from leaflab.masks.store import MaskStore
 from pipeline import main
 
 

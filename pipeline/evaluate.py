@@ -2,21 +2,20 @@
 
 import json
 
-from leaflab.data.composites.summary import CompositeSummary
-from leaflab.data.records import Dataset, PlacedPhoto, read_table
-from leaflab.data.split.summary import SplitSummary
-from leaflab.data.store import PhotoStore
+from leaflab.composites.stage import CompositeSummary
+from leaflab.core.files import write_text
+from leaflab.core.records import Dataset, PlacedPhoto, read_table
+from leaflab.core.settings import Params
+from leaflab.core.store import PhotoStore
+from leaflab.core.workspace import Workspace
 from leaflab.evaluation import tables
-from leaflab.evaluation.answers import answer_all
 from leaflab.evaluation.charts import draw_charts
 from leaflab.evaluation.report import render_report
-from leaflab.evaluation.scores import score_parts, summary_lines
-from leaflab.export.summary import ExportSummary
-from leaflab.files import write_text
+from leaflab.evaluation.scores import answer_all, score_parts, summary_lines
+from leaflab.export.stage import ExportSummary
 from leaflab.inference.predictor import Predictor
-from leaflab.settings.base import Params
-from leaflab.training.summary import TrainingSummary
-from leaflab.workspace import Workspace
+from leaflab.split.stage import SplitSummary
+from leaflab.training.stage import TrainingSummary
 from pipeline import main
 
 

@@ -1,12 +1,12 @@
 """Write the trained network as one calibrated ONNX file, checked against PyTorch."""
 
-from leaflab.data.records import Dataset, PlacedPhoto, read_table
-from leaflab.data.store import PhotoStore
+from leaflab.core.records import Dataset, PlacedPhoto, read_table
+from leaflab.core.settings import Params
+from leaflab.core.store import PhotoStore
+from leaflab.core.workspace import Workspace
 from leaflab.export.exporter import Exporter
-from leaflab.models.weights_file import load_weights
-from leaflab.settings.base import Params
-from leaflab.settings.export import ExportSettings
-from leaflab.workspace import Workspace
+from leaflab.export.stage import ExportSettings
+from leaflab.models.registry import load_weights
 from pipeline import main
 
 

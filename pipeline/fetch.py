@@ -3,24 +3,24 @@
 import json
 from pathlib import Path
 
-from leaflab.data.masks.weights import LOCATION, MaskWeights
-from leaflab.data.records import Dataset, PhotoFile, write_table
-from leaflab.data.sources import backgrounds
-from leaflab.data.sources.catalogue import find_dataset
-from leaflab.data.sources.listing import digest_files
-from leaflab.data.sources.remote import Locator
-from leaflab.data.sources.u2net_weights import weights_file
-from leaflab.errors import LeaflabError
-from leaflab.files import write_text
+from leaflab.composites.stage import CompositeSettings
+from leaflab.core.code import code_digest
+from leaflab.core.errors import LeaflabError
+from leaflab.core.files import write_text
+from leaflab.core.records import Dataset, PhotoFile, write_table
+from leaflab.core.settings import Params
+from leaflab.core.workspace import Workspace
+from leaflab.masks.stage import LOCATION, MaskWeights, SegmentSettings
+from leaflab.masks.weights import weights_file
 from leaflab.models.names import check_network
-from leaflab.settings.base import Params
-from leaflab.settings.composite import CompositeSettings
-from leaflab.settings.fetch import FetchSettings
-from leaflab.settings.segment import SegmentSettings
-from leaflab.settings.split import SplitSettings
-from leaflab.settings.train import TrainSettings
-from leaflab.settings.whole import check_params
-from leaflab.workspace import Workspace
+from leaflab.params import check_params
+from leaflab.sources import backgrounds
+from leaflab.sources.catalogue import find_dataset
+from leaflab.sources.listing import digest_files
+from leaflab.sources.remote import Locator
+from leaflab.sources.stage import FetchSettings
+from leaflab.split.stage import SplitSettings
+from leaflab.training.stage import TrainSettings
 from pipeline import main
 
 
@@ -66,6 +66,8 @@ def run(params: Params, workspace: Workspace) -> None:
     Dataset(name=name, synthetic=synthetic, credits=tuple(credits)).save(data / "dataset.json")
     write_text(data / "locations.json", json.dumps(locations, indent=2, default=str))
     write_text(data / "split-file.digest", split_digest)
+    for script in Path(__file__).parent.glob("[a-z]*.py"):
+        write_text(data / "code" / f"{script.stem}.digest", code_digest(script))
     print(
         f"{name}: {len(listing.photos)} {'synthetic ' * synthetic}photos in "
         f"{len(listing.labels.classes)} classes, {len(listing.left_out)} files left out"

@@ -1,12 +1,11 @@
 """Log the run to MLflow, apply the gates, and register a model that passes them."""
 
-from leaflab.errors import LeaflabError
-from leaflab.settings.base import Params
-from leaflab.settings.register import Register
-from leaflab.tracking.receipts import Receipts
+from leaflab.core.errors import LeaflabError
+from leaflab.core.settings import Params
+from leaflab.core.workspace import Workspace
+from leaflab.tracking.stage import Register
 from leaflab.tracking.store import Store
-from leaflab.tracking.submission import Submission
-from leaflab.workspace import Workspace
+from leaflab.tracking.submission import Receipts, Submission
 from pipeline import main
 
 # The training's summary has the chosen model and recipe, and gates may change after a run.

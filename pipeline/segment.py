@@ -2,13 +2,13 @@
 
 from collections import Counter
 
-from leaflab.data.masks.store import MaskStore
-from leaflab.data.masks.verdicts import MaskVerdict
-from leaflab.data.records import AuditedPhoto, read_table, write_table
-from leaflab.data.store import PhotoStore
-from leaflab.settings.audit import AuditSettings
-from leaflab.settings.base import Params
-from leaflab.workspace import Workspace
+from leaflab.audit.stage import AuditSettings
+from leaflab.core.records import AuditedPhoto, read_table, write_table
+from leaflab.core.settings import Params
+from leaflab.core.store import PhotoStore
+from leaflab.core.workspace import Workspace
+from leaflab.masks.stage import MaskVerdict
+from leaflab.masks.store import MaskStore
 from pipeline import main
 
 

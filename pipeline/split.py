@@ -1,11 +1,11 @@
 """Give every photo its part, keeping each leaf on one side."""
 
-from leaflab.data.records import AuditedPhoto, read_table, write_table
-from leaflab.data.split.placement import place_photos
-from leaflab.settings.base import Params
-from leaflab.settings.split import SplitSettings
-from leaflab.spreadsheet import write_csv
-from leaflab.workspace import Workspace
+from leaflab.core.records import AuditedPhoto, read_table, write_table
+from leaflab.core.settings import Params
+from leaflab.core.tables import write_csv
+from leaflab.core.workspace import Workspace
+from leaflab.split.placement import place_photos
+from leaflab.split.stage import SplitSettings
 from pipeline import main
 
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from leaflab.errors import LeaflabError
-from leaflab.files import write_bytes
-from leaflab.settings.base import Params
-from leaflab.workspace import Workspace
+from leaflab.core.errors import LeaflabError
+from leaflab.core.files import write_bytes
+from leaflab.core.settings import Params
+from leaflab.core.workspace import Workspace
 from pipeline import main
 
 

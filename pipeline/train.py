@@ -1,18 +1,18 @@
 """Train the chosen model. Under torchrun, every process runs this and one writes."""
 
-from leaflab.data.composites.plan import Composite
-from leaflab.data.masks.store import MaskStore
-from leaflab.data.records import Labels, PlacedPhoto, read_table
-from leaflab.data.store import PhotoStore
-from leaflab.models.weights_file import save_weights
-from leaflab.settings.audit import AuditSettings
-from leaflab.settings.base import Params
-from leaflab.settings.train import TrainSettings
-from leaflab.spreadsheet import write_csv
-from leaflab.training.examples import Examples
+from leaflab.audit.stage import AuditSettings
+from leaflab.composites.stage import Composite
+from leaflab.core.records import Labels, PlacedPhoto, read_table
+from leaflab.core.settings import Params
+from leaflab.core.store import PhotoStore
+from leaflab.core.tables import write_csv
+from leaflab.core.workspace import Workspace
+from leaflab.masks.store import MaskStore
+from leaflab.models.registry import save_weights
+from leaflab.training.draws import Examples
+from leaflab.training.stage import TrainSettings
 from leaflab.training.teacher import Teacher
 from leaflab.training.train import train
-from leaflab.workspace import Workspace
 from pipeline import main
 
 

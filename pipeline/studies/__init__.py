@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from leaflab.errors import LeaflabError, plain_errors
+from leaflab.core.errors import LeaflabError, plain_errors
+from leaflab.core.workspace import Workspace
 from leaflab.studies.plan import Plan
-from leaflab.workspace import Workspace
 
 HERE = Path(__file__).resolve().parent
 PROJECT = HERE.parents[1]

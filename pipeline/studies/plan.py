@@ -2,11 +2,10 @@
 
 import json
 
-from leaflab.files import write_text
-from leaflab.settings.base import read_params
-from leaflab.settings.studies import StudySettings
+from leaflab.core.files import write_text
+from leaflab.core.settings import read_params
 from leaflab.studies.inputs import StageInputs
-from leaflab.studies.plan import plan_study
+from leaflab.studies.plan import StudySettings, plan_study
 from pipeline import fetch, teacher
 from pipeline.studies import HERE, PROJECT, StudyFolder, main
 

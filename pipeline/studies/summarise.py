@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 
-from leaflab.data.records import Dataset
-from leaflab.settings.studies import MAIN_TABLE
-from leaflab.studies.plan import Plan
+from leaflab.core.records import Dataset
+from leaflab.studies.plan import MAIN_TABLE, Plan
 from leaflab.studies.plot import write_plot
 from leaflab.studies.table import Result, write_table
 from pipeline.studies import StudyFolder, main

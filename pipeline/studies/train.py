@@ -2,7 +2,7 @@
 
 import shutil
 
-from leaflab.settings.base import merged
+from leaflab.core.settings import merged
 from pipeline import composite, train
 from pipeline.studies import StudyFolder, main
 

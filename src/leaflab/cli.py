@@ -5,7 +5,7 @@ import importlib
 import sys
 from collections.abc import Sequence
 
-from leaflab.errors import plain_errors
+from leaflab.core.errors import plain_errors
 
 COMMANDS = {
     "predict": "answer for photos or folders of photos",

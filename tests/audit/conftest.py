@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from leaflab.data.audit.inspection import Inspection
-from leaflab.data.sources.own import read_own
-from leaflab.data.store import PhotoStore
-from leaflab.settings.base import merged, read_params
-from leaflab.settings.labels import LabelSettings
-from leaflab.workspace import Workspace
+from leaflab.audit.inspection import Inspection
+from leaflab.core.settings import merged, read_params
+from leaflab.core.store import PhotoStore
+from leaflab.core.workspace import Workspace
+from leaflab.sources.own import read_own
+from leaflab.sources.stage import LabelSettings
 
 
 @pytest.fixture(scope="session")

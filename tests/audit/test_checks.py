@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from leaflab.audit.checks import Survey
+from leaflab.audit.expectations import validate
+from leaflab.audit.stage import AuditSettings
 from leaflab.cli import main
-from leaflab.data.audit.checks import Survey
-from leaflab.data.audit.expectations import validate
-from leaflab.settings.audit import AuditSettings
 
 MARKUP = "a&amp;b 锈" if os.name == "nt" else "<img src=x> & 锈"
 

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 from benchmarks.altered_copies import ALTERATIONS
-from leaflab.data import store
-from leaflab.data.split.placement import place_photos
-from leaflab.settings.split import SplitSettings
+from leaflab.core import store
+from leaflab.split.placement import place_photos
+from leaflab.split.stage import SplitSettings
 
 
 @pytest.fixture(autouse=True)

@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from leaflab.data.masks.cutout import cut_out
-from leaflab.data.masks.verdicts import TRUSTED
+from leaflab.masks.cutout import cut_out
+from leaflab.masks.stage import TRUSTED
 
 TABLE, GREEN, BROWN, BLACK = (150, 145, 160), (60, 120, 50), (110, 70, 35), (10, 11, 12)
 

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from leaflab.data.composites.choose import plan_composites
-from leaflab.data.masks.verdicts import TRUSTED
-from leaflab.data.records import PhotoFile, PlacedPhoto
-from leaflab.errors import LeaflabError
-from leaflab.settings.composite import CompositeSettings
+from leaflab.composites.choose import plan_composites
+from leaflab.composites.stage import CompositeSettings
+from leaflab.core.errors import LeaflabError
+from leaflab.core.records import PhotoFile, PlacedPhoto
+from leaflab.masks.stage import TRUSTED
 
 SCENES = [PhotoFile(source="backgrounds", path=f"{n}.jpg", digest=f"b{n}") for n in range(10)]
 

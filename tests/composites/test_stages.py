@@ -5,16 +5,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from leaflab.data.composites.plan import Composite
-from leaflab.data.composites.summary import CompositeSummary
-from leaflab.data.masks import network
-from leaflab.data.masks.store import MaskStore
-from leaflab.data.masks.verdicts import TRUSTED, MaskVerdict
-from leaflab.data.records import PlacedPhoto, read_table
-from leaflab.data.store import PhotoStore
-from leaflab.errors import LeaflabError
-from leaflab.settings.base import merged, read_params
-from leaflab.workspace import Workspace
+from leaflab.composites.stage import Composite, CompositeSummary
+from leaflab.core.errors import LeaflabError
+from leaflab.core.records import PlacedPhoto, read_table
+from leaflab.core.settings import merged, read_params
+from leaflab.core.store import PhotoStore
+from leaflab.core.workspace import Workspace
+from leaflab.masks import network
+from leaflab.masks.stage import TRUSTED, MaskVerdict
+from leaflab.masks.store import MaskStore
 from pipeline import audit, composite, fetch, segment, split
 
 PROJECT = Path(__file__).parents[2]

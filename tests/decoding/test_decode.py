@@ -8,7 +8,7 @@ import pillow_heif
 import pytest
 from PIL import Image, ImageOps
 
-from leaflab.imaging.decode import MAX_ASPECT, UnreadablePhoto, load_photo
+from leaflab.core.pixels import MAX_ASPECT, UnreadablePhoto, load_photo
 
 pillow_heif.register_heif_opener()
 

@@ -1,9 +1,9 @@
 import pytest
 
-from leaflab.data.records import PlacedPhoto
-from leaflab.errors import LeaflabError
-from leaflab.evaluation.contest import fair_photos, macro_f1_by_name
-from leaflab.settings.register import Register
+from leaflab.core.errors import LeaflabError
+from leaflab.core.records import PlacedPhoto
+from leaflab.tracking.stage import Register
+from leaflab.tracking.versions import fair_photos, macro_f1_by_name
 
 
 def photo(name, split, group=None, copy_of=None):

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from leaflab.evaluation.gates import failed_gates
-from leaflab.evaluation.intervals import accuracy_interval
 from leaflab.evaluation.metrics import (
     Calibration,
     ClassScores,
+    accuracy_interval,
     class_metrics,
     confusion_matrix,
     grade_metrics,
 )
+from leaflab.tracking.stage import failed_gates
 
 
 @pytest.mark.parametrize("seed", range(10))

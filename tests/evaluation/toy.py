@@ -9,15 +9,14 @@ import numpy as np
 import onnx
 from PIL import Image
 
-from leaflab.data.composites.summary import CompositeSummary
-from leaflab.data.digests import digest_of
-from leaflab.data.records import Credit, Dataset, Labels, PlacedPhoto, Severity, write_table
-from leaflab.data.split.summary import SplitSummary
-from leaflab.export.summary import Agreement, ExportSummary, Int8Trial
-from leaflab.files import write_bytes, write_text
+from leaflab.composites.stage import CompositeSummary
+from leaflab.core.files import digest_of, write_bytes, write_text
+from leaflab.core.records import Credit, Dataset, Labels, PlacedPhoto, Severity, write_table
+from leaflab.core.workspace import Workspace
+from leaflab.export.stage import Agreement, ExportSummary, Int8Trial
 from leaflab.inference.model_info import ModelInfo
-from leaflab.training.summary import TrainingSummary
-from leaflab.workspace import Workspace
+from leaflab.split.stage import SplitSummary
+from leaflab.training.stage import TrainingSummary
 from pipeline import evaluate
 
 CLASSES = ("番茄晚疫病", "</script><img src=x onerror=alert(1)>", "=1+1")

@@ -5,17 +5,15 @@ import pytest
 import torch
 from torch import nn
 
-from leaflab.models.blocks.do_conv import DOConv
-from leaflab.models.blocks.elu import ELU
+from leaflab.models.blocks.basic import ELU, average
+from leaflab.models.blocks.do_conv import DOConv, fold_do_convs
 from leaflab.models.blocks.ica import ICA
 from leaflab.models.blocks.lfn import LFN
-from leaflab.models.blocks.pooling import average
 from leaflab.models.blocks.pyconv import Level, PyConv
 from leaflab.models.blocks.rfb import RFBs
 from leaflab.models.blocks.sandglass import Sandglass
 from leaflab.models.blocks.shuffle_attention import ShuffleAttention
 from leaflab.models.blocks.spd_conv import spd_conv
-from leaflab.models.folding import fold_do_convs
 
 
 @pytest.fixture(autouse=True)

@@ -11,12 +11,12 @@ import timm
 import torch
 import torchvision
 
-from leaflab.errors import LeaflabError
-from leaflab.models.cost import count_macs, count_parameters
-from leaflab.models.folding import fold_do_convs
+from leaflab.core.errors import LeaflabError
+from leaflab.core.settings import read_params
+from leaflab.models.blocks.do_conv import fold_do_convs
+from leaflab.models.leafnet import count_macs, count_parameters
 from leaflab.models.names import network_names
 from leaflab.models.registry import build_model
-from leaflab.settings.base import read_params
 
 ENTRIES = read_params(Path(__file__).parents[2] / "params.yaml")["models"]
 FIVE = [

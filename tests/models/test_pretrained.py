@@ -10,7 +10,7 @@ import timm
 import torch
 import torchvision
 
-from leaflab.errors import LeaflabError
+from leaflab.core.errors import LeaflabError
 from leaflab.models.pretrained import HubWeights, UrlWeights, find_weights, gather_weights
 from leaflab.models.registry import build_model
 

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from leaflab.data.sources.own import read_own
-from leaflab.settings.base import merged, read_params
-from leaflab.settings.labels import LabelSettings
-from leaflab.workspace import Workspace
+from leaflab.core.settings import merged, read_params
+from leaflab.core.workspace import Workspace
+from leaflab.sources.own import read_own
+from leaflab.sources.stage import LabelSettings
 
 PARAMS = read_params(Path(__file__).parents[2] / "params.yaml")
 

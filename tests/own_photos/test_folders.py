@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from benchmarks.own_layouts import CONVERSIONS, LAYOUTS, matching_photos
-from leaflab.errors import LeaflabError
+from leaflab.core.errors import LeaflabError
 
 CHILLI = Path(__file__).parents[3] / "shared/data/chilli"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from leaflab.errors import LeaflabError
+from leaflab.core.errors import LeaflabError
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import openpyxl
 import pytest
 
-from leaflab.errors import LeaflabError
+from leaflab.core.errors import LeaflabError
 
 FILES = ["x/a 1.jpg", "x/b.JPG", "y/c.png"]
 CLEAN = "file,disease\nx/a 1.jpg,NA\nx/b.JPG,None\ny/c.png,01\n"

@@ -16,7 +16,7 @@ import numpy as np
 from PIL import Image
 from ruamel.yaml import YAML
 
-from leaflab.settings.base import merged, read_params
+from leaflab.core.settings import merged, read_params
 
 ROOT = Path(__file__).parents[2]
 IDENTITY = {

@@ -1,63 +1,53 @@
-"""dvc.yaml must list the code that each stage can import, and no other."""
+"""A stage depends on the code that it can run, and on little else."""
 
-import ast
 from pathlib import Path
 
 import pytest
-from ruamel.yaml import YAML
+
+from leaflab.core.code import LIBRARY, code_reached
+from leaflab.core.settings import read_params
 
 ROOT = Path(__file__).parents[2]
-STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
+STAGES = read_params(ROOT / "dvc.yaml")["stages"]
 CACHED_STAGES = [name for name, stage in STAGES.items() if not stage.get("always_changed")]
-IMPORTED_BY_NAME = {
-    "src/leaflab/models/registry.py": "src/leaflab/models/networks",
-    "src/leaflab/data/audit/checks.py": "src/leaflab/data/audit/expectations.py",
-}
 
 
-def python_files(path):
-    files = path.rglob("*.py") if path.is_dir() else [path]
-    return {file for file in files if file.suffix == ".py"}
-
-
-def imports_of(file):
-    names = set()
-    for node in ast.walk(ast.parse(file.read_bytes())):
-        if isinstance(node, ast.Import):
-            names |= {alias.name for alias in node.names}
-        elif isinstance(node, ast.ImportFrom):
-            names |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
-    files = {base / f"{n.replace('.', '/')}.py" for n in names for base in (ROOT, ROOT / "src")}
-    if folder := IMPORTED_BY_NAME.get(file.relative_to(ROOT).as_posix()):
-        files |= python_files(ROOT / folder)
-    return {file for file in files if file.is_file()}
-
-
-def code_reached(stage):
-    reached, waiting = set(), {ROOT / "pipeline" / f"{stage}.py", ROOT / "pipeline" / "__init__.py"}
-    while waiting:
-        reached |= waiting
-        waiting = {found for file in waiting for found in imports_of(file)} - reached
-    return reached
-
-
-def names(files):
-    """Package markers hold no logic."""
-    paths = (file.relative_to(ROOT).as_posix() for file in files)
-    return {path for path in paths if not (path.startswith("src/") and "__init__" in path)}
+def reached(stage):
+    files = code_reached(ROOT / "pipeline" / f"{stage}.py")
+    return {f.relative_to(LIBRARY).as_posix() for f in files if f.is_relative_to(LIBRARY)}
 
 
 @pytest.mark.parametrize("stage", CACHED_STAGES)
-def test_a_stage_depends_on_exactly_the_code_that_it_imports(stage):
-    listed = {file for dep in STAGES[stage]["deps"] for file in python_files(ROOT / dep)}
-    assert names(listed) == names(code_reached(stage))
+def test_a_stage_depends_on_its_digest_and_lists_no_code(stage):
+    assert f"data/code/{stage}.digest" in STAGES[stage]["deps"]
+    assert all(dep.startswith(("data/", "results/")) for dep in STAGES[stage]["deps"])
 
 
-@pytest.mark.parametrize("stage", CACHED_STAGES)
-def test_a_stage_depends_on_the_templates_beside_its_code(stage):
-    deps = [ROOT / dep for dep in STAGES[stage]["deps"]]
-    for module in code_reached(stage):
-        text = module.read_text(encoding="utf-8")
-        for file in module.parent.iterdir():
-            if file.suffix != ".py" and f'"{file.name}"' in text and not python_files(file):
-                assert any(file.is_relative_to(dep) for dep in deps), file
+@pytest.mark.parametrize(
+    ("stage", "file"),
+    [
+        ("audit", "audit/expectations.py"),
+        ("audit", "audit/audit.html"),
+        ("audit", "core/page.html"),
+        ("segment", "masks/cutout.py"),
+        ("train", "models/networks/resnet50.py"),
+        ("train", "models/blocks/pyconv.py"),
+        ("evaluate", "evaluation/templates/report.html"),
+    ],
+)
+def test_late_imports_modules_found_by_name_and_templates_count(stage, file):
+    assert file in reached(stage)
+
+
+@pytest.mark.parametrize(
+    ("stage", "later"),
+    [
+        ("audit", ("split/", "masks/", "models/", "training/")),
+        ("segment", ("split/", "composites/", "models/", "training/")),
+        ("split", ("masks/", "models/", "training/")),
+        ("train", ("export/", "evaluation/", "tracking/", "app/")),
+        ("export", ("evaluation/", "tracking/", "app/")),
+    ],
+)
+def test_a_later_stages_code_reruns_no_earlier_one(stage, later):
+    assert not [file for file in reached(stage) if file.startswith(later)]

@@ -1,7 +1,7 @@
 import pytest
 
 from leaflab.cli import main
-from leaflab.settings.base import read_params
+from leaflab.core.settings import read_params
 from tests.pipeline.project import ROOT, Project, install
 
 

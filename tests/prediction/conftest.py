@@ -10,14 +10,14 @@ import torch
 from PIL import Image
 from torch import nn
 
-from leaflab.data.digests import digest_of
-from leaflab.data.records import Dataset, Labels, PlacedPhoto, Severity
-from leaflab.data.store import PhotoStore
+from leaflab.core.files import digest_of
+from leaflab.core.records import Dataset, Labels, PlacedPhoto, Severity
+from leaflab.core.store import PhotoStore
+from leaflab.core.workspace import Workspace
 from leaflab.export.exporter import Exporter
 from leaflab.inference.predictor import Predictor
 from leaflab.models.leafnet import Backbone, LeafNet
-from leaflab.models.weights_file import ModelCard
-from leaflab.workspace import Workspace
+from leaflab.models.registry import ModelCard
 
 SPOTS = {"healthy": None, "锈病": (200, 60, 30), "=<b>blight</b>": (40, 50, 190)}
 GRADES = ("none", "low", "high")

@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
 
-from leaflab.export.calibration import calibrated, choose_confidence, fit_temperature
-from leaflab.export.validation import UNLABELLED, Validation
+from leaflab.export.calibration import (
+    UNLABELLED,
+    Validation,
+    calibrated,
+    choose_confidence,
+    fit_temperature,
+)
 from leaflab.inference.prediction import softmax
 
 

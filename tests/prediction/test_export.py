@@ -7,16 +7,16 @@ import onnxruntime
 import pytest
 import torch
 
-from leaflab.errors import LeaflabError
+from leaflab.core.errors import LeaflabError
+from leaflab.core.pixels import to_network_input
+from leaflab.core.settings import read_params
 from leaflab.export import exporter as exporter_module
+from leaflab.export.exporter import even_sample
 from leaflab.export.int8 import judge_int8
-from leaflab.export.sampling import even_sample
-from leaflab.export.summary import ExportSummary
-from leaflab.imaging.network_input import to_network_input
+from leaflab.export.stage import ExportSummary
 from leaflab.inference import predictor as predictor_module
 from leaflab.inference.predictor import Predictor
 from leaflab.models.registry import build_model
-from leaflab.settings.base import read_params
 
 NETWORKS = [
     "mobilenetv3_large",

@@ -10,8 +10,8 @@ import onnx
 import pytest
 from PIL import Image
 
-from leaflab.errors import LeaflabError
-from leaflab.imaging.decode import load_photo
+from leaflab.core.errors import LeaflabError
+from leaflab.core.pixels import load_photo
 from leaflab.inference.prediction import decide
 from leaflab.inference.predictor import Predictor
 

@@ -11,7 +11,7 @@ import onnx
 import pytest
 from playwright.sync_api import expect
 
-from leaflab.serving.uploads import MAX_UPLOAD_BYTES
+from leaflab.app.server import MAX_UPLOAD_BYTES
 
 FORM = {"Content-Type": "multipart/form-data; boundary=cut"}
 

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import torch
 
-from leaflab.export.survey import survey
+from leaflab.export.strangeness import survey
 from leaflab.models.leafnet import Backbone, LeafNet
 
 

@@ -8,8 +8,8 @@ import pooch.core
 import pytest
 import requests
 
-from leaflab.settings.base import merged, read_params
-from leaflab.workspace import Workspace
+from leaflab.core.settings import merged, read_params
+from leaflab.core.workspace import Workspace
 
 PARAMS = read_params(Path(__file__).parents[2] / "params.yaml")
 FRESH = {"dataset": "demo", "photos": None, "name": None, "mirror": None, "split": {"file": None}}

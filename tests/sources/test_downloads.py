@@ -7,10 +7,11 @@ import pytest
 from ruamel.yaml import YAML
 
 from leaflab.cli import main
-from leaflab.data.sources import backgrounds, bracol, catalogue, u2net_weights
-from leaflab.data.sources.remote import Download, Locator, Source
-from leaflab.errors import LeaflabError
-from leaflab.walking import walk_files
+from leaflab.core.errors import LeaflabError
+from leaflab.core.files import walk_files
+from leaflab.masks import weights as u2net_weights
+from leaflab.sources import backgrounds, bracol, catalogue
+from leaflab.sources.remote import Download, Locator, Source
 from pipeline import fetch
 
 

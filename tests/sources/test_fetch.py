@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from leaflab.data.records import Dataset, Labels, ListedPhoto, read_table
-from leaflab.data.sources.demo import draw_leaf
-from leaflab.errors import LeaflabError
-from leaflab.workspace import Workspace
+from leaflab.core.errors import LeaflabError
+from leaflab.core.records import Dataset, Labels, ListedPhoto, read_table
+from leaflab.core.workspace import Workspace
+from leaflab.sources.demo import draw_leaf
 from pipeline import fetch
 
 PROJECT = Path(__file__).parents[2]

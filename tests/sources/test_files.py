@@ -4,11 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from leaflab.data.digests import digest_of
-from leaflab.data.sources.archives import building, unpacked, unzip
-from leaflab.data.sources.listing import digest_files
-from leaflab.errors import LeaflabError
-from leaflab.walking import walk_files
+from leaflab.core.errors import LeaflabError
+from leaflab.core.files import digest_of, walk_files
+from leaflab.sources.archives import building, unpacked, unzip
+from leaflab.sources.listing import digest_files
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs links and change times")
 

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from leaflab.data.digests import digest_of
-from leaflab.data.records import AuditedPhoto
-from leaflab.data.split.placement import place_photos
-from leaflab.settings.base import merged, read_params
-from leaflab.settings.split import SplitSettings
+from leaflab.core.files import digest_of
+from leaflab.core.records import AuditedPhoto
+from leaflab.core.settings import merged, read_params
+from leaflab.split.placement import place_photos
+from leaflab.split.stage import SplitSettings
 
 
 @pytest.fixture(scope="session")

@@ -2,10 +2,10 @@ from collections import Counter
 
 import pytest
 
-from leaflab.data.records import PlacedPhoto, read_table, write_table
-from leaflab.errors import LeaflabError
-from leaflab.settings.base import merged
-from leaflab.workspace import Workspace
+from leaflab.core.errors import LeaflabError
+from leaflab.core.records import PlacedPhoto, read_table, write_table
+from leaflab.core.settings import merged
+from leaflab.core.workspace import Workspace
 from pipeline import split as stage
 
 

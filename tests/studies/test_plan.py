@@ -2,12 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from leaflab.errors import LeaflabError
+from leaflab.core.errors import LeaflabError
+from leaflab.core.settings import merged, read_params
 from leaflab.models.names import open_network
-from leaflab.settings.base import merged, read_params
-from leaflab.settings.studies import StudySettings
-from leaflab.settings.train import TrainSettings
-from leaflab.studies.plan import plan_study
+from leaflab.studies.plan import StudySettings, plan_study
+from leaflab.training.stage import TrainSettings
 
 ROOT = Path(__file__).parents[2]
 PROJECT = read_params(ROOT / "params.yaml")

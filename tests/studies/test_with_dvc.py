@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from leaflab.settings.base import merged, read_params
+from leaflab.core.settings import merged, read_params
 
 ROOT = Path(__file__).parents[2]
 STUDY = {

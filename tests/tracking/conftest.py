@@ -8,9 +8,9 @@ import psutil
 import pytest
 import requests
 
+from leaflab.core.workspace import Workspace
 from leaflab.tracking.client import connect
 from leaflab.tracking.store import Store
-from leaflab.workspace import Workspace
 
 
 @pytest.fixture(scope="session")

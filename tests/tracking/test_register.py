@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import requests
 
-from leaflab.errors import LeaflabError
+from leaflab.core.errors import LeaflabError
 from leaflab.inference.predictor import Predictor
 from leaflab.tracking.registry import model_file, weights_file
 from pipeline import register
@@ -39,7 +39,7 @@ def start_stage(workspace, then=""):
     """In a process of its own, as under DVC."""
     code = (
         "import sys; from pathlib import Path; from pipeline import register;"
-        "from leaflab.workspace import Workspace;"
+        "from leaflab.core.workspace import Workspace;"
         f"register.run({PARAMS}, Workspace(*map(Path, sys.argv[1:]))); {then}"
     )
     folders = (workspace.root, workspace.data, workspace.results)

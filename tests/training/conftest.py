@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from leaflab.data.digests import digest_of
-from leaflab.data.records import Labels, PlacedPhoto, Severity
-from leaflab.data.store import PhotoStore
-from leaflab.settings.base import merged, read_params
-from leaflab.settings.train import TrainSettings
-from leaflab.training.examples import Examples
+from leaflab.core.files import digest_of
+from leaflab.core.records import Labels, PlacedPhoto, Severity
+from leaflab.core.settings import merged, read_params
+from leaflab.core.store import PhotoStore
+from leaflab.training.draws import Examples
+from leaflab.training.stage import TrainSettings
 
 COLOURS = {"blight": (150, 90, 30), "healthy": (40, 170, 50), "mould": (200, 200, 60)}
 GRADES = Severity(grades=("none", "some"), unit="grade")

@@ -4,8 +4,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from leaflab.data.augmentation import Reframe
-from leaflab.data.composites.render import compose, lift
+from leaflab.composites.render import compose, lift
+from leaflab.training.augmentation import Reframe
 from leaflab.training.draws import draw_epoch
 
 

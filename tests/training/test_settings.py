@@ -1,9 +1,9 @@
 import pytest
 
-from leaflab.errors import LeaflabError
-from leaflab.settings.base import merged, read_params
-from leaflab.settings.train import TrainSettings
-from leaflab.training.schedule import count_epochs, side_at
+from leaflab.core.errors import LeaflabError
+from leaflab.core.settings import merged, read_params
+from leaflab.training.loop import count_epochs, side_at
+from leaflab.training.stage import TrainSettings
 
 
 @pytest.fixture(scope="module")

@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 import torch
 
-from leaflab.errors import LeaflabError, plain_errors
-from leaflab.imaging.network_input import to_network_input
+from leaflab.core.errors import LeaflabError, plain_errors
+from leaflab.core.pixels import to_network_input
 from leaflab.models.leafnet import Backbone
-from leaflab.models.weights_file import load_weights, save_weights
+from leaflab.models.registry import load_weights, save_weights
 from leaflab.training.checkpoint import Checkpoint
 from leaflab.training.device import choose_device
-from leaflab.training.summary import TrainingSummary
+from leaflab.training.stage import TrainingSummary
 from leaflab.training.teacher import Teacher
 from leaflab.training.train import train
 
@@ -193,7 +193,7 @@ from pathlib import Path
 import torch
 from leaflab.training import learner
 from leaflab.training.train import train
-from leaflab.models.weights_file import save_weights
+from leaflab.models.registry import save_weights
 learner.choose_precision = lambda _: torch.float32  # as the check is: bfloat16 can tip a near tie
 folder = Path(sys.argv[1])
 if trained := train(*pickle.loads((folder / "given").read_bytes()), folder):

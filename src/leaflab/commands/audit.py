@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from leaflab.commands.init import ORIGIN
-from leaflab.errors import LeaflabError, unknown_name
-from leaflab.files import write_text
-from leaflab.workspace import Workspace
+from leaflab.core.errors import LeaflabError, unknown_name
+from leaflab.core.files import write_text
+from leaflab.core.workspace import Workspace
 
 _SECTIONS = ("labels", "audit")
 
@@ -33,12 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if importlib.util.find_spec("great_expectations") is None:
         raise LeaflabError("the audit needs Great Expectations: install leaflab's `train` extra")
-    from leaflab.data.audit.whole import audit
-    from leaflab.data.records import Dataset
-    from leaflab.data.sources.own import read_own
-    from leaflab.data.store import PhotoStore
-    from leaflab.settings.audit import AuditSettings
-    from leaflab.settings.labels import LabelSettings
+    from leaflab.audit.stage import AuditSettings
+    from leaflab.audit.whole import audit
+    from leaflab.core.records import Dataset
+    from leaflab.core.store import PhotoStore
+    from leaflab.sources.own import read_own
+    from leaflab.sources.stage import LabelSettings
 
     params = _params(arguments.settings, arguments.labels)
     labels, settings = LabelSettings.read(params), AuditSettings.read(params)
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _params(assignments: list[str], table: str | None) -> dict[str, Any]:
     from ruamel.yaml import YAML, YAMLError
 
-    from leaflab.settings.base import merged, read_params
+    from leaflab.core.settings import merged, read_params
 
     params = read_params(ORIGIN / "params.yaml")
     params = merged(params, {"labels": {"file": table}})

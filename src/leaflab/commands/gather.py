@@ -4,19 +4,19 @@ import argparse
 import shutil
 from pathlib import Path
 
-from leaflab.data.sources import backgrounds
-from leaflab.data.sources.archives import building
-from leaflab.data.sources.catalogue import find_dataset
-from leaflab.data.sources.remote import Locator, Source
-from leaflab.data.sources.u2net_weights import weights_file, weights_source
-from leaflab.files import atomic_path
+from leaflab.composites.stage import CompositeSettings
+from leaflab.core.files import atomic_path
+from leaflab.core.settings import read_params
+from leaflab.core.workspace import Workspace
+from leaflab.masks.stage import SegmentSettings
+from leaflab.masks.weights import weights_file, weights_source
 from leaflab.models.pretrained import gather_weights
-from leaflab.settings.base import read_params
-from leaflab.settings.composite import CompositeSettings
-from leaflab.settings.fetch import FetchSettings
-from leaflab.settings.segment import SegmentSettings
-from leaflab.settings.train import TrainSettings
-from leaflab.workspace import Workspace
+from leaflab.sources import backgrounds
+from leaflab.sources.archives import building
+from leaflab.sources.catalogue import find_dataset
+from leaflab.sources.remote import Locator, Source
+from leaflab.sources.stage import FetchSettings
+from leaflab.training.stage import TrainSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from leaflab.errors import LeaflabError
+from leaflab.core.errors import LeaflabError
 
 PACKAGE = Path(__file__).parents[1]
 # A wheel carries the repository's files in the package; an editable install has them around it.

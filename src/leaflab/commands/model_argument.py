@@ -4,7 +4,7 @@ import argparse
 import importlib.util
 import sys
 
-from leaflab.errors import LeaflabError
+from leaflab.core.errors import LeaflabError
 from leaflab.inference.predictor import Predictor
 
 

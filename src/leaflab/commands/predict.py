@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from leaflab.commands.model_argument import add_model_argument, open_model
-from leaflab.errors import LeaflabError
-from leaflab.files import atomic_path
-from leaflab.inference.finding import find_photos
+from leaflab.core.errors import LeaflabError
+from leaflab.core.files import atomic_path, walk_files
+from leaflab.core.pixels import PHOTO_SUFFIXES
+from leaflab.core.threads import map_in_order
 from leaflab.inference.formats import FORMATS
 from leaflab.inference.heat_map import overlay
 from leaflab.inference.prediction import Prediction
-from leaflab.inference.threads import map_in_order
 
 LONG_JOB = 20  # photos
 
@@ -75,3 +75,18 @@ def _save_heat_map(prediction: Prediction, folder: Path) -> str | None:
     with atomic_path(target) as scratch:
         overlay(prediction.pixels, prediction.heat_map).save(scratch, quality=90)
     return str(target)
+
+
+def find_photos(typed_paths: Iterable[str]) -> Iterator[str | Prediction]:
+    """Paths of photos, and an `error` answer for each folder that is empty or can't be read."""
+    for typed in typed_paths:
+        if not os.path.isdir(typed):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
+            yield typed
+            continue
+        faults: list[OSError] = []
+        files = (Path(typed, name) for name in walk_files(Path(typed), faults.append))
+        photos = [str(file) for file in files if file.suffix.lower() in PHOTO_SUFFIXES]
+        yield from photos
+        yield from (Prediction("error", fault.filename, error=fault.strerror) for fault in faults)
+        if not photos and not faults:
+            yield Prediction("error", typed, error="no photos in this folder")

@@ -5,9 +5,9 @@ import socket
 
 import uvicorn
 
+from leaflab.app.server import create_app
 from leaflab.commands.model_argument import add_model_argument, open_model
-from leaflab.errors import LeaflabError
-from leaflab.serving.app import create_app
+from leaflab.core.errors import LeaflabError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

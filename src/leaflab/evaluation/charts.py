@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from leaflab.core.pages import render_page
 from leaflab.evaluation.scores import HELD_OUT_PARTS, Scores, TaskScores
-from leaflab.pages import render_page
 
 TEMPLATES = Path(__file__).with_name("templates")
 

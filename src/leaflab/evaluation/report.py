@@ -6,13 +6,17 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
-from leaflab.data.store import PhotoStore
-from leaflab.evaluation.answers import Answer, likeliest_wrong_labels, surest_mistakes
+from leaflab.core.pages import render_page, thumbnail
+from leaflab.core.store import PhotoStore
 from leaflab.evaluation.charts import TEMPLATES
-from leaflab.evaluation.scores import HELD_OUT_PARTS
+from leaflab.evaluation.scores import (
+    HELD_OUT_PARTS,
+    Answer,
+    likeliest_wrong_labels,
+    surest_mistakes,
+)
 from leaflab.inference.heat_map import overlay
 from leaflab.inference.predictor import Predictor
-from leaflab.pages import render_page, thumbnail
 
 PICTURES_OF_A_KIND = 6
 SUSPECT_LABELS = 12

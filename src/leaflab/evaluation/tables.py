@@ -4,10 +4,9 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from leaflab.evaluation.answers import Answer
-from leaflab.evaluation.scores import Scores
-from leaflab.files import write_text
-from leaflab.spreadsheet import write_csv
+from leaflab.core.files import write_text
+from leaflab.core.tables import write_csv
+from leaflab.evaluation.scores import Answer, Scores
 
 
 def write_predictions(target: Path, answers: Sequence[Answer], grades: Sequence[str]) -> None:

@@ -3,32 +3,32 @@
 import copy
 import statistics
 import timeit
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
+import numpy as np
 import onnx
+import torch
 
-from leaflab.data.records import Dataset, PlacedPhoto
-from leaflab.data.store import PhotoStore
-from leaflab.export.agreement import check_agreement
-from leaflab.export.calibration import calibrated
+from leaflab.core.errors import LeaflabError
+from leaflab.core.files import atomic_path, write_text
+from leaflab.core.pixels import Pixels, to_network_input
+from leaflab.core.records import Dataset, PlacedPhoto
+from leaflab.core.store import PhotoStore
+from leaflab.export.calibration import calibrated, validate
 from leaflab.export.graph import ShippedNet, save_model, trace
 from leaflab.export.int8 import judge_int8, with_int8_weights
-from leaflab.export.sampling import even_sample, random_sample
-from leaflab.export.strangeness import Strangeness
-from leaflab.export.summary import ExportSummary, Int8Trial
-from leaflab.export.survey import survey
-from leaflab.export.validation import validate
-from leaflab.files import atomic_path, write_text
-from leaflab.imaging.decode import Pixels
-from leaflab.imaging.network_input import to_network_input
-from leaflab.inference.model_info import ModelInfo
+from leaflab.export.stage import Agreement, ExportSummary, Int8Trial
+from leaflab.export.strangeness import Strangeness, survey
+from leaflab.inference.model_info import STRANGENESS, ModelInfo
+from leaflab.inference.prediction import decide
 from leaflab.inference.predictor import Predictor
-from leaflab.models.cost import count_macs, count_parameters
-from leaflab.models.folding import fold_do_convs
-from leaflab.models.leafnet import LeafNet
-from leaflab.models.weights_file import ModelCard
+from leaflab.models.blocks.do_conv import fold_do_convs
+from leaflab.models.leafnet import LeafNet, count_macs, count_parameters
+from leaflab.models.registry import ModelCard
 from leaflab.training.device import choose_device
 
 MAX_TRAINING_PHOTOS = 3000
@@ -128,3 +128,48 @@ class Exporter:
             unsure_below=0,
             unknown_above=0,
         )
+
+
+TOLERANCE = 1e-3  # in any probability, so the top class can differ only in a tie
+
+
+def check_agreement(
+    predictor: Predictor,
+    model: LeafNet,
+    photos: Sequence[PlacedPhoto],
+    store: PhotoStore,
+    network_input: Callable[[PlacedPhoto], Pixels],
+) -> Agreement:
+    """The predictor starts from the files, as users do; PyTorch from what training reads."""
+    largest = 0.0
+    for photo, answer in zip(photos, predictor.predict_many(map(store.file, photos)), strict=True):
+        if answer.error:
+            raise LeaflabError(f"{store.file(photo)} can no longer be read: {answer.error}")
+        with torch.inference_mode():
+            logits = model(torch.tensor(network_input(photo)[np.newaxis]))
+        outputs = {task: values[0].numpy() for task, values in logits.items()}
+        expected = decide({**outputs, STRANGENESS: np.array(answer.strangeness)}, predictor.info)
+        # After a tie between healthy and a disease, the grades on offer differ.
+        tasks = predictor.info.tasks if expected.disease == answer.disease else ["disease"]
+        for task in tasks:
+            gap = float(np.abs(expected.probabilities[task] - answer.probabilities[task]).max())
+            if not gap <= TOLERANCE:
+                raise LeaflabError(
+                    f"the ONNX export disagrees with PyTorch on {photo.path}: a {task} "
+                    f"probability differs by {gap:.2g}, where {TOLERANCE} is allowed"
+                )
+            largest = max(largest, gap)
+    return Agreement(photos=len(photos), largest_difference=largest)
+
+
+def random_sample(photos: Iterable[PlacedPhoto], limit: int) -> list[PlacedPhoto]:
+    """Digests are as good as a shuffle, and the same on every machine."""
+    return sorted(photos, key=lambda photo: (photo.digest, photo.path))[:limit]
+
+
+def even_sample(photos: list[PlacedPhoto], limit: int) -> list[PlacedPhoto]:
+    """Takes turns among the classes, and lab and field, so that no rare kind is missed."""
+    kinds = defaultdict(list)
+    for photo in random_sample(photos, len(photos)):
+        kinds[photo.disease, photo.field].append(photo)
+    return list(islice(filter(None, chain.from_iterable(zip_longest(*kinds.values()))), limit))

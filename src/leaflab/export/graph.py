@@ -9,9 +9,9 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from leaflab.core.files import write_bytes
 from leaflab.export.int8 import store_as_int8
 from leaflab.export.strangeness import describe
-from leaflab.files import write_bytes
 from leaflab.inference.model_info import HEAT_MAPS, PIXELS, STRANGENESS, ModelInfo
 from leaflab.models.leafnet import LeafNet
 

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from leaflab.export.summary import Int8Trial
+from leaflab.export.stage import Int8Trial
 
 MAX_LOSS_POINTS = 0.5
 MIN_WEIGHTS = 1024  # smaller tensors save little, and those of the first layers matter most

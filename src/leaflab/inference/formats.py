@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
+from leaflab.core.tables import guard_cell
 from leaflab.inference.model_info import ModelInfo
-from leaflab.spreadsheet import guard_cell
 
 Rows = Iterable[Mapping[str, Any]]
 

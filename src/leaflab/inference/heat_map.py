@@ -3,8 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from leaflab.imaging.decode import Pixels
-from leaflab.imaging.network_input import needs_turn
+from leaflab.core.pixels import Pixels, needs_turn
 from leaflab.inference.model_info import ModelInfo
 from leaflab.inference.prediction import Floats
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from leaflab.errors import LeaflabError
+from leaflab.core.errors import LeaflabError
 
 FORMAT_VERSION = 1
 METADATA_KEY = "leaflab"

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from leaflab.imaging.decode import Pixels
+from leaflab.core.pixels import Pixels
 from leaflab.inference.model_info import STRANGENESS, ModelInfo
 
 Floats = NDArray[np.floating[Any]]

@@ -7,14 +7,33 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from leaflab.errors import LeaflabError
-from leaflab.imaging.decode import Pixels, UnreadablePhoto, load_photo
-from leaflab.imaging.network_input import to_network_input
+import numpy as np
+import onnxruntime
+
+from leaflab.core.errors import LeaflabError
+from leaflab.core.pixels import Pixels, UnreadablePhoto, load_photo, to_network_input
+from leaflab.core.threads import map_in_order, thread_count
 from leaflab.inference.heat_map import upright_heat_map
-from leaflab.inference.model_info import HEAT_MAPS, ModelInfo
-from leaflab.inference.prediction import Prediction, decide
-from leaflab.inference.session import Session
-from leaflab.inference.threads import map_in_order
+from leaflab.inference.model_info import HEAT_MAPS, PIXELS, ModelInfo
+from leaflab.inference.prediction import Floats, Prediction, decide
+
+
+class Session:
+    def __init__(self, model: Path | bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4  # faults arrive as exceptions
+        options.intra_op_num_threads = thread_count()
+        # Threads that spin while they wait take the cores from those that decode photos.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._names = [output.name for output in self._session.get_outputs()]
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+
+    def run(self, network_input: Pixels) -> dict[str, Floats]:
+        """The outputs for one photo. On a CPU, a photo on each core is quicker than a batch."""
+        outputs = self._session.run(self._names, {PIXELS: network_input[np.newaxis]})
+        return {name: output[0] for name, output in zip(self._names, outputs, strict=True)}
+
 
 Photo = str | os.PathLike[str] | bytes | Pixels
 

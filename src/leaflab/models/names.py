@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 from types import ModuleType
 
-from leaflab.errors import unknown_name
+from leaflab.core.errors import unknown_name
 from leaflab.models import networks
 
 

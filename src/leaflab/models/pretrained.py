@@ -11,8 +11,8 @@ from typing import Any
 import huggingface_hub
 import torch.hub
 
-from leaflab.errors import LeaflabError
-from leaflab.files import atomic_path
+from leaflab.core.errors import LeaflabError
+from leaflab.core.files import atomic_path
 from leaflab.models.names import open_network
 
 MIRROR_FOLDER = "weights"

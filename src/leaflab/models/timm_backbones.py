@@ -1,14 +1,70 @@
-"""timm's several kinds of network behind the one Backbone interface."""
+"""timm's networks and weights by name, and its several kinds of network as backbones."""
 
+import difflib
 import math
+from pathlib import Path
 from typing import Any
 
+import timm
 import torch
-from timm.layers import resample_abs_pos_embed
+from timm.layers import SEModule, resample_abs_pos_embed
+from timm.models._efficientnet_blocks import SqueezeExcite
 from torch import Tensor, nn
 
+from leaflab.core.errors import unknown_name
+from leaflab.models.blocks.basic import GlobalAverage, average
 from leaflab.models.leafnet import Backbone, resized
-from leaflab.models.timm_pooling import speed_up_pooling
+from leaflab.models.pretrained import HubWeights, UrlWeights, Weights
+
+
+def timm_config(name: str) -> Any:
+    """`name` is an architecture, with or without the tag of its weights."""
+    architecture = name.partition(".")[0]
+    if not timm.is_model(architecture):
+        alike = difflib.get_close_matches(architecture, timm.list_models(), n=8, cutoff=0)
+        raise unknown_name("timm network", name, [*alike, "any other in timm.list_models()"])
+    tagged = timm.list_pretrained(f"{architecture}.*")
+    if name not in (architecture, *tagged):
+        raise unknown_name("timm weights", name, tagged or [architecture])
+    return timm.models.get_pretrained_cfg(name) or timm.models.PretrainedCfg()
+
+
+def timm_weights(name: str) -> Weights | None:
+    config = timm_config(name)
+    if config.hf_hub_id:
+        return HubWeights(config.hf_hub_id, config.hf_hub_filename or "model.safetensors")
+    return UrlWeights(config.url) if config.url else None
+
+
+def timm_net(name: str, weights_file: Path | None) -> Any:
+    """The network without its classifier."""
+    source = {"file": str(weights_file), "custom_load": False} if weights_file else None
+    # Asked for no classifier, timm would pass over missing weights, so it goes afterwards.
+    net: Any = timm.create_model(name, pretrained=bool(source), pretrained_cfg_overlay=source)
+    net.reset_classifier(0)
+    return net
+
+
+class _SEModule(SEModule):
+    def forward(self, x: Tensor) -> Tensor:
+        return x * self.gate(self.fc2(self.act(self.bn(self.fc1(average(x))))))
+
+
+class _SqueezeExcite(SqueezeExcite):
+    def forward(self, x: Tensor) -> Tensor:
+        return x * self.gate(self.conv_expand(self.act1(self.conv_reduce(average(x)))))
+
+
+QUICKER: dict[type, type] = {SEModule: _SEModule, SqueezeExcite: _SqueezeExcite}
+
+
+def speed_up_pooling(net: nn.Module) -> None:
+    """Changes the layers in place; outputs, parameters and their names stay as they are."""
+    for name, layer in list(net.named_modules()):
+        if type(layer) in QUICKER and not getattr(layer, "add_maxpool", False):
+            layer.__class__ = QUICKER[type(layer)]
+        if type(layer) is nn.AdaptiveAvgPool2d and layer.output_size == 1:
+            net.set_submodule(name, GlobalAverage())
 
 
 class TimmBackbone(Backbone):

@@ -11,9 +11,9 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from leaflab.data.digests import digest_of
-from leaflab.settings.base import Params
-from leaflab.workspace import Workspace
+from leaflab.core.files import digest_of
+from leaflab.core.settings import Params
+from leaflab.core.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ class StageInputs:
 
     def _locate(self, name: str) -> Path | None:
         for stage in self.stages.values():
-            if name in stage.get("outs", ()):
-                fetched = self.workspace.data / Path(name).name
+            if any(Path(name).is_relative_to(out) for out in stage.get("outs", ())):
+                fetched = self.workspace.data / Path(name).relative_to("data")
                 return fetched if stage.get("always_changed") else None
         return self.workspace.root / name
 

@@ -9,7 +9,7 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
-from leaflab.files import atomic_path
+from leaflab.core.files import atomic_path
 from leaflab.studies.table import Result
 
 COSTS = {"macs": "multiply-adds", "parameters": "parameters"}

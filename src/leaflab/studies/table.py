@@ -9,10 +9,10 @@ from typing import Any, get_args
 
 from tabulate import tabulate
 
-from leaflab.files import write_text
-from leaflab.settings.studies import Published, Task
-from leaflab.spreadsheet import write_csv
-from leaflab.training.summary import TrainingSummary
+from leaflab.core.files import write_text
+from leaflab.core.tables import write_csv
+from leaflab.studies.plan import Published, Task
+from leaflab.training.stage import TrainingSummary
 
 # Column, figure of metrics.json, unit, decimals.
 COSTS = (

@@ -14,8 +14,8 @@ from mlflow.utils.credentials import get_default_host_creds
 from mlflow.utils.rest_utils import http_request
 from sqlalchemy.exc import SQLAlchemyError
 
-from leaflab.errors import LeaflabError
-from leaflab.files import atomic_path
+from leaflab.core.errors import LeaflabError
+from leaflab.core.files import atomic_path
 from leaflab.tracking.store import ARTIFACT_ROOT, SQLITE, Store, without_passwords
 
 FIRST_ANSWER_SECONDS = 5

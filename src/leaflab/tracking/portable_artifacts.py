@@ -9,8 +9,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from leaflab.core.workspace import Workspace
 from leaflab.tracking.store import ARTIFACT_SCHEME, DATABASE, SQLITE, artifact_path
-from leaflab.workspace import Workspace
 
 
 def open_repository(

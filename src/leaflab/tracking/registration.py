@@ -5,13 +5,12 @@ from typing import Any
 
 from filelock import FileLock
 
+from leaflab.core.workspace import Workspace
 from leaflab.tracking.client import connect
-from leaflab.tracking.receipts import Receipts
 from leaflab.tracking.runs import MODEL_FOLDER, find_or_start_run, log_figures, log_files
 from leaflab.tracking.store import Store, artifact_path
-from leaflab.tracking.submission import Submission
+from leaflab.tracking.submission import Receipts, Submission
 from leaflab.tracking.versions import find_or_add_version, settle_champion
-from leaflab.workspace import Workspace
 
 
 def register(

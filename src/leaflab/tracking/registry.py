@@ -4,11 +4,10 @@ import importlib.util
 import tempfile
 from pathlib import Path
 
-from leaflab.data.digests import digest_of
-from leaflab.errors import LeaflabError, unknown_name
-from leaflab.files import write_bytes
+from leaflab.core.errors import LeaflabError, unknown_name
+from leaflab.core.files import digest_of, write_bytes
+from leaflab.core.workspace import Workspace
 from leaflab.tracking.store import Store
-from leaflab.workspace import Workspace
 
 MODEL_FILE = "data/model.onnx"
 

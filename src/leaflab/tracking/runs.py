@@ -1,19 +1,25 @@
 """One MLflow run for each training. Every step can be repeated, so a cut-off run gets finished."""
 
 import os
+import shutil
 import subprocess
 import tempfile
+import warnings
 from collections.abc import Mapping
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import mlflow.pyfunc
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, Schema
 from mlflow.utils.time import get_current_time_millis
 
-from leaflab.data.digests import digest_of
-from leaflab.evaluation.gates import dotted
-from leaflab.tracking.packaging import write_model_folder
+from leaflab.core.files import digest_of, write_bytes
+from leaflab.tracking import pyfunc
+from leaflab.tracking.stage import dotted
 from leaflab.tracking.store import ARTIFACT_ROOT, Store
 from leaflab.tracking.submission import Submission
 
@@ -107,3 +113,33 @@ def _experiment_id(client: MlflowClient, store: Store, name: str) -> str:
 def _git_commit() -> str:
     command = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
     return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+
+
+REQUIREMENTS = ("mlflow", "numpy", "onnxruntime", "pandas", "pillow", "pillow-heif")
+PACKAGE = Path(__file__).parents[1]
+PREDICTION_CODE = ("__init__.py", "core/*.py", "inference/*.py", "tracking/pyfunc.py")
+
+
+def write_model_folder(folder: Path, results: Path) -> None:
+    """It carries the predictor's code, so that a host without leaflab can serve it."""
+    model_file = results / "model.onnx"
+    answers = [
+        ColSpec("double" if name == "confidence" else "string", name, required=name == "status")
+        for name in pyfunc.PhotoModel(model_file).columns
+    ]
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*input example")
+        code = Path(scratch, PACKAGE.name)
+        for file in (file for pattern in PREDICTION_CODE for file in PACKAGE.glob(pattern)):
+            write_bytes(code / file.relative_to(PACKAGE), file.read_bytes())
+        mlflow.pyfunc.save_model(
+            folder,
+            loader_module=pyfunc.__name__,
+            data_path=str(model_file),
+            code_paths=[str(code)],
+            signature=ModelSignature(Schema([ColSpec("binary", pyfunc.PHOTO)]), Schema([*answers])),
+            # Left to infer these, MLflow would load the model again in another process.
+            pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
+        )
+    for name in ("weights.safetensors", "training.json"):
+        shutil.copyfile(results / name, folder / name)

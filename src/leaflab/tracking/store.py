@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from leaflab.workspace import Workspace
+from leaflab.core.workspace import Workspace
 
 SQLITE = "sqlite:///"
 DATABASE = "mlflow.db"

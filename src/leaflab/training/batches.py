@@ -11,15 +11,13 @@ from albumentations import ImageOnlyTransform
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from leaflab.data.augmentation import Reframe, Relight, camera_changes
-from leaflab.data.composites.render import compose, lift
-from leaflab.data.records import PhotoFile, PlacedPhoto
-from leaflab.imaging.decode import Pixels
-from leaflab.imaging.network_input import to_network_input
-from leaflab.settings.train import Recipe
+from leaflab.composites.render import compose, lift
+from leaflab.core.pixels import Pixels, to_network_input
+from leaflab.core.records import PhotoFile, PlacedPhoto
 from leaflab.training import scenery
-from leaflab.training.draws import Draw
-from leaflab.training.examples import Examples
+from leaflab.training.augmentation import Reframe, Relight, camera_changes
+from leaflab.training.draws import Draw, Examples
+from leaflab.training.stage import Recipe
 
 NO_GRADE = -1
 _BYTES_FOR_LEAVES = 400_000_000  # lifting a leaf costs more than pasting it, so some are kept

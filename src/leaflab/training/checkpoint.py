@@ -9,18 +9,8 @@ from typing import Any
 
 import torch
 
-import leaflab
-from leaflab.data.digests import digest_of
-from leaflab.files import write_bytes
-
-_CODE_THAT_SHAPES_WEIGHTS = (
-    "data/augmentation.py",
-    "data/composites/render.py",
-    "data/masks/*.py",
-    "imaging/*.py",
-    "models/**/*.py",
-    "training/*.py",
-)
+from leaflab.core.code import code_digest
+from leaflab.core.files import digest_of, write_bytes
 
 
 @dataclass
@@ -37,12 +27,7 @@ class Progress:
 class Checkpoint:
     def __init__(self, folder: Path, inputs: object) -> None:
         """`inputs` is all that the weights depend on, besides the code, as JSON values."""
-        library = Path(leaflab.__file__).parent
-        code = [
-            digest_of(file.read_bytes())
-            for pattern in _CODE_THAT_SHAPES_WEIGHTS
-            for file in sorted(library.glob(pattern))
-        ]
+        code = code_digest(Path(__file__).with_name("train.py"))
         name = digest_of(json.dumps([inputs, code, torch.__version__], sort_keys=True).encode())
         self._unfinished, self._finished = folder / f"{name}.pt", folder / f"{name}.finished"
 

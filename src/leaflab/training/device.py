@@ -1,11 +1,18 @@
-"""Which device trains, and at what precision."""
+"""The device that trains, its precision, and the processes that torchrun starts on it."""
 
 import ctypes
+import os
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
+import torch.distributed as distributed
+from torch import Tensor, nn
 
-from leaflab.errors import LeaflabError
+from leaflab.core.errors import LeaflabError
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -43,3 +50,46 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         for limit in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(limit, 2**30)
+
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Processes:
+    rank: int = 0
+    count: int = 1
+
+    @property
+    def writes(self) -> bool:
+        return self.rank == 0
+
+    def total(self, values: Tensor) -> Tensor:
+        if self.count > 1:
+            distributed.all_reduce(values)
+        return values
+
+    def from_writer(self, value: Value) -> Value:
+        box = [value]
+        if self.count > 1:
+            distributed.broadcast_object_list(box)
+        return box[0]
+
+    def share_buffers(self, model: nn.Module) -> None:
+        """Batch norm statistics drift apart; every process must score the writer's model."""
+        for buffer in model.buffers() if self.count > 1 else ():
+            distributed.broadcast(buffer, 0)
+
+
+@contextmanager
+def joined(device: torch.device) -> Iterator[Processes]:
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield Processes()
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield Processes(distributed.get_rank(), distributed.get_world_size())
+    finally:
+        distributed.destroy_process_group()

@@ -1,13 +1,54 @@
-"""What an epoch shows, and in which order."""
+"""The photos that a training may see, and what each epoch shows of them."""
 
+import json
 from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from leaflab.data.records import PhotoFile, PlacedPhoto
-from leaflab.settings.train import Recipe
-from leaflab.training.examples import Examples
+from leaflab.composites.stage import Composite
+from leaflab.core.files import digest_of
+from leaflab.core.pixels import Pixels
+from leaflab.core.records import Labels, PhotoFile, PlacedPhoto
+from leaflab.core.store import PhotoStore
+from leaflab.training.stage import Recipe
+
+
+@dataclass(frozen=True)
+class Examples:
+    labels: Labels
+    train: Sequence[PlacedPhoto]
+    val: Sequence[PlacedPhoto]
+    backgrounds: Mapping[str, Sequence[PhotoFile]]  # by the digest of each leaf that is pasted
+    store: PhotoStore
+    mask: Callable[[PhotoFile], Pixels]
+
+    @classmethod
+    def gather(
+        cls,
+        labels: Labels,
+        photos: Sequence[PlacedPhoto],
+        composites: Sequence[Composite],
+        store: PhotoStore,
+        mask: Callable[[PhotoFile], Pixels],
+    ) -> "Examples":
+        """The test and field parts stop here, so nothing in training can depend on them."""
+        return cls(
+            labels,
+            [photo for photo in photos if photo.split == "train"],
+            [photo for photo in photos if photo.split == "val"],
+            {composite.leaf.digest: composite.backgrounds for composite in composites},
+            store,
+            mask,
+        )
+
+    def digest(self) -> str:
+        photos = [photo.model_dump_json() for photo in (*self.train, *self.val)]
+        pasted = [(leaf, [b.digest for b in found]) for leaf, found in self.backgrounds.items()]
+        content = [self.labels.model_dump(), self.store.photo_size, photos, pasted]
+        return digest_of(json.dumps(content).encode())
+
 
 # Past these, a few photos would be learnt by heart.
 _MOST_FIELD_REPEATS = 8

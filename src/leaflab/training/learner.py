@@ -8,10 +8,9 @@ from torch import Tensor
 from torch.nn.parallel import DistributedDataParallel
 
 from leaflab.models.leafnet import LeafNet
-from leaflab.settings.train import Recipe
 from leaflab.training.batches import NO_GRADE, Batch
 from leaflab.training.depthwise import speed_up_depthwise
-from leaflab.training.device import autocast, choose_precision, keep_freed_memory
+from leaflab.training.device import Processes, autocast, choose_precision, keep_freed_memory
 from leaflab.training.graphs import GraphedStep
 from leaflab.training.hints import Student
 from leaflab.training.loss import label_loss, smoothed_cross_entropy
@@ -21,7 +20,7 @@ from leaflab.training.optimizers import (
     freeze_first_layers,
     pretrained_norms,
 )
-from leaflab.training.processes import Processes
+from leaflab.training.stage import Recipe
 from leaflab.training.teacher import TEACHER_SHARE, Teacher
 
 

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from leaflab.training.batches import NO_GRADE
-from leaflab.training.examples import Examples
+from leaflab.training.draws import Examples
 
 
 def smoothed_cross_entropy(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:

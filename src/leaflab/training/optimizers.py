@@ -8,8 +8,8 @@ from torch import nn
 from torch.optim import SGD, Adam, AdamW, Optimizer
 
 from leaflab.models.leafnet import LeafNet
-from leaflab.settings.train import Recipe
 from leaflab.training.muon import Muon
+from leaflab.training.stage import Recipe
 
 _RULES: dict[str, Callable[..., Optimizer]] = {
     "sgd": partial(SGD, momentum=0.9),

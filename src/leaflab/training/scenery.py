@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from leaflab.data.composites.render import backdrop, lay
-from leaflab.imaging.decode import Pixels
+from leaflab.composites.render import backdrop, lay
+from leaflab.core.pixels import Pixels
 
 FOLIAGE_SHARE = 0.32
 SHEET_SHARE = 0.2

@@ -7,11 +7,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from leaflab.data.digests import digest_of
-from leaflab.data.records import Labels, PlacedPhoto
-from leaflab.errors import LeaflabError
+from leaflab.core.errors import LeaflabError
+from leaflab.core.files import digest_of
+from leaflab.core.records import Labels, PlacedPhoto
 from leaflab.models.leafnet import resized
-from leaflab.models.weights_file import load_weights
+from leaflab.models.registry import load_weights
 from leaflab.training.hints import Maps, Tapped, hint_loss
 
 _TEMPERATURE = 2.0

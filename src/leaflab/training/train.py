@@ -6,18 +6,14 @@ from pathlib import Path
 import torch
 
 from leaflab.models.leafnet import LeafNet
-from leaflab.models.registry import build_model
-from leaflab.models.weights_file import ModelCard, tasks_of
-from leaflab.settings.train import TrainSettings
+from leaflab.models.registry import ModelCard, build_model, tasks_of
 from leaflab.training.checkpoint import Checkpoint
-from leaflab.training.device import choose_device
-from leaflab.training.examples import Examples
+from leaflab.training.device import choose_device, joined
+from leaflab.training.draws import Examples
 from leaflab.training.learner import Learner
-from leaflab.training.loop import fit
+from leaflab.training.loop import fit, input_shape
 from leaflab.training.loss import class_weights
-from leaflab.training.processes import joined
-from leaflab.training.schedule import input_shape
-from leaflab.training.summary import TrainingSummary
+from leaflab.training.stage import TrainingSummary, TrainSettings
 from leaflab.training.teacher import Teacher
 
 

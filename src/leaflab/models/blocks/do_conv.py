@@ -1,6 +1,7 @@
 """DO-Conv (Cao et al. 2020): a kernel trained as the product of two factors, then folded."""
 
 import copy
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -30,3 +31,14 @@ class DOConv(nn.Module):
         plain = copy.deepcopy(self.conv)
         plain.weight.copy_(self.kernel())
         return plain
+
+
+Model = TypeVar("Model", bound=nn.Module)
+
+
+def fold_do_convs(model: Model) -> Model:
+    """Replace every DO-Conv by one ordinary convolution, in place."""
+    for name, module in list(model.named_modules()):
+        if isinstance(module, DOConv):
+            model.set_submodule(name, module.folded())
+    return model

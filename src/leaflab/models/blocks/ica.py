@@ -6,8 +6,7 @@ Average and max pooling are fused by adding them.
 import torch
 from torch import Tensor, nn
 
-from leaflab.models.blocks.conv import conv_bn
-from leaflab.models.blocks.pooling import average
+from leaflab.models.blocks.basic import average, conv_bn
 
 
 class ICA(nn.Module):

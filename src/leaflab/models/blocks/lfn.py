@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from leaflab.models.blocks.conv import conv_bn, depthwise_bn
+from leaflab.models.blocks.basic import conv_bn, depthwise_bn
 
 
 class LFN(nn.Module):

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from leaflab.models.blocks.conv import conv_bn
+from leaflab.models.blocks.basic import conv_bn
 
 # Each branch's kernel after its 1×1, and the dilation of its closing 3×3.
 BRANCHES = ((None, 1), ((3, 1), 3), ((1, 3), 3), ((3, 3), 5))

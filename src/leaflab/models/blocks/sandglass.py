@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from leaflab.models.blocks.conv import Activation, conv_bn, depthwise_bn
+from leaflab.models.blocks.basic import Activation, conv_bn, depthwise_bn
 
 
 class Sandglass(nn.Module):

@@ -6,8 +6,7 @@ The norm has no scale and bias of its own, since the gate's follow it at once.
 import torch
 from torch import Tensor, nn
 
-from leaflab.models.blocks.pooling import average
-from leaflab.models.blocks.shuffle import halves, interleave
+from leaflab.models.blocks.basic import average, halves, interleave
 
 
 class ShuffleAttention(nn.Module):

@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from leaflab.models.blocks.conv import conv_bn
+from leaflab.models.blocks.basic import conv_bn
 
 
 def spd_conv(inputs: int, outputs: int, scale: int) -> nn.Sequential:

@@ -5,14 +5,13 @@ from typing import Any
 
 from torch import nn
 
-from leaflab.models.blocks.elu import ELU
+from leaflab.core.settings import Section
+from leaflab.models.blocks.basic import ELU
 from leaflab.models.blocks.ica import ICA
 from leaflab.models.blocks.sandglass import Sandglass
 from leaflab.models.leafnet import Backbone
 from leaflab.models.pretrained import Weights
-from leaflab.models.timm_backbones import TimmBackbone
-from leaflab.models.timm_nets import timm_net, timm_weights
-from leaflab.settings.base import Section
+from leaflab.models.timm_backbones import TimmBackbone, timm_net, timm_weights
 
 BASE = "mobilenetv3_small_100.lamb_in1k"
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from torch import Tensor, nn
 
-from leaflab.models.blocks.conv import conv_bn
+from leaflab.core.settings import Section
+from leaflab.models.blocks.basic import conv_bn
 from leaflab.models.blocks.sandglass import Sandglass
 from leaflab.models.leafnet import Backbone
-from leaflab.settings.base import Section
 
 STEM_WIDTH = 32
 # Reduction from a block's input to its waist, output width, blocks, and the first one's stride.

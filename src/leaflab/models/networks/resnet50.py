@@ -12,14 +12,12 @@ from timm.layers import SEModule
 from timm.layers.cbam import CbamModule
 from torch import nn
 
+from leaflab.core.settings import Section
 from leaflab.models.blocks.do_conv import DOConv
-from leaflab.models.blocks.pyconv import Level, PyConv
+from leaflab.models.blocks.pyconv import Level, PyConv, seed_pyconv
 from leaflab.models.leafnet import Backbone
 from leaflab.models.pretrained import Weights
-from leaflab.models.pyconv_seeding import seed_pyconv
-from leaflab.models.timm_backbones import TimmBackbone
-from leaflab.models.timm_nets import timm_net, timm_weights
-from leaflab.settings.base import Section
+from leaflab.models.timm_backbones import TimmBackbone, timm_net, timm_weights
 
 BASE = "resnet50.a1_in1k"
 PYRAMIDS = {

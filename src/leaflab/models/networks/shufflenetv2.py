@@ -6,13 +6,13 @@ from typing import Any
 from torch import Tensor, nn
 from torchvision.models import shufflenet_v2_x0_5
 
+from leaflab.core.settings import Section
+from leaflab.models.blocks.basic import halves, interleave
 from leaflab.models.blocks.lfn import LFN
 from leaflab.models.blocks.rfb import RFBs
-from leaflab.models.blocks.shuffle import halves, interleave
 from leaflab.models.blocks.shuffle_attention import ShuffleAttention
 from leaflab.models.blocks.spd_conv import spd_conv
 from leaflab.models.leafnet import Backbone
-from leaflab.settings.base import Section
 
 STEM_WIDTH = 24
 STAGE_WIDTHS = (48, 96, 192)

@@ -6,11 +6,18 @@ import torch
 from timm.layers import PatchEmbed
 from timm.models import VGG, VisionTransformer
 
+from leaflab.core.settings import Section
 from leaflab.models.leafnet import Backbone
 from leaflab.models.pretrained import Weights
-from leaflab.models.timm_backbones import TimmBackbone, TokenBackbone, VGGBackbone, ViTBackbone
-from leaflab.models.timm_nets import timm_config, timm_net, timm_weights
-from leaflab.settings.base import Section
+from leaflab.models.timm_backbones import (
+    TimmBackbone,
+    TokenBackbone,
+    VGGBackbone,
+    ViTBackbone,
+    timm_config,
+    timm_net,
+    timm_weights,
+)
 
 
 class Options(Section):

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torchvision import models
 
+from leaflab.core.settings import Section
 from leaflab.models.leafnet import Backbone, resized
 from leaflab.models.pretrained import UrlWeights, Weights
-from leaflab.settings.base import Section
 
 
 class Options(Section):

@@ -1,0 +1,66 @@
+"""Words and file names that people spell in several ways and mean as one."""
+
+import posixpath
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Literal
+
+PART_NAMES: dict[str, Literal["train", "val", "test"]] = {
+    **dict.fromkeys(("train", "training", "train set", "训练", "训练集"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "val set", "dev", "验证", "验证集"), "val"),
+    **dict.fromkeys(("test", "testing", "test set", "测试", "测试集"), "test"),
+}
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+
+
+def tidy(text: str) -> str:
+    """As it reads: without stray or invisible spaces, and with accents in one form."""
+    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+
+
+def folded(text: str) -> str:
+    """Equal for spellings that differ only in case, width, spaces or underscores."""
+    return tidy(unicodedata.normalize("NFKC", text).casefold().replace("_", " "))
+
+
+def usual_spellings(texts: Iterable[str]) -> dict[str, str]:
+    """Each text, with the commonest spelling of the same word."""
+    counts = Counter(texts)
+    usual: dict[str, str] = {}
+    for text in sorted(counts, key=lambda text: (-counts[text], tidy(text))):
+        usual.setdefault(folded(text), tidy(text))
+    return {text: usual[folded(text)] for text in counts}
+
+
+def _parts(path: str) -> tuple[str, ...]:
+    text = unicodedata.normalize("NFC", path.replace("\\", "/").casefold())
+    return tuple(part for part in map(tidy, text.split("/")) if part not in ("", "."))
+
+
+class PhotoFinder:
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths = frozenset(paths)
+
+    @cached_property
+    def _index(self) -> tuple[dict[tuple[str, ...], set[str]], ...]:
+        whole, endings = defaultdict(set), defaultdict(set)
+        for path in self._paths:
+            parts = _parts(path)
+            for form in (parts, (*parts[:-1], posixpath.splitext(parts[-1])[0])):
+                whole[form].add(path)
+                for start in range(len(form)):
+                    endings[form[start:]].add(path)
+        return whole, endings
+
+    def find(self, written: str) -> list[str]:
+        """The photos that fit. `written` may lack folders or the extension, or be absolute."""
+        if (plain := written.replace("\\", "/")) in self._paths:
+            return [plain]
+        whole, endings = self._index
+        parts = _parts(written)
+        if fitting := whole.get(parts) or endings.get(parts):
+            return sorted(fitting)
+        tails = (parts[start:] for start in range(1, len(parts)))
+        return next((sorted(whole[tail]) for tail in tails if tail in whole), [])

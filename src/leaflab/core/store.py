@@ -1,0 +1,49 @@
+"""Decoded photos, kept on disk by content so that each is decoded once."""
+
+import io
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from leaflab.core import pixels as decoding
+from leaflab.core.code import code_digest
+from leaflab.core.errors import LeaflabError
+from leaflab.core.files import digest_of, write_bytes
+from leaflab.core.pixels import Pixels, load_photo
+from leaflab.core.records import PhotoFile
+from leaflab.core.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class PhotoStore:
+    folder: Path
+    locations: dict[str, str]
+    photo_size: int
+
+    @classmethod
+    def open(cls, workspace: Workspace, photo_size: int) -> "PhotoStore":
+        decoder = code_digest(decoding.__file__)[:8]
+        return cls(
+            workspace.cache / "pixels" / f"{photo_size}-{decoder}",
+            json.loads((workspace.data / "locations.json").read_bytes()),
+            photo_size,
+        )
+
+    def file(self, photo: PhotoFile) -> Path:
+        return Path(self.locations[photo.source], photo.path)
+
+    def pixels(self, photo: PhotoFile) -> Pixels:
+        cached = self.folder / photo.digest[:2] / f"{photo.digest}.npy"
+        if cached.exists():
+            stored: Pixels = np.load(cached)
+            return stored
+        content = self.file(photo).read_bytes()
+        if digest_of(content) != photo.digest:
+            raise LeaflabError(f"{self.file(photo)} changed during the run; run again")
+        pixels = load_photo(io.BytesIO(content), self.photo_size)
+        array = io.BytesIO()
+        np.save(array, pixels)
+        write_bytes(cached, array.getvalue())
+        return pixels

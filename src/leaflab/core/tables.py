@@ -1,0 +1,161 @@
+"""Tables as spreadsheets save and open them. Every cell is text, so `NA` and `01` stay as typed."""
+
+import csv
+import io
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from leaflab.core.errors import LeaflabError, unknown_name
+from leaflab.core.files import write_bytes
+from leaflab.core.names import folded, tidy
+from leaflab.core.workbook import Cells, read_workbook
+
+_NEEDS_GUARD = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+
+
+def guard_cell(value: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(_NEEDS_GUARD) else value
+
+
+def unguard_cell(text: str) -> str:
+    return text[1:] if text.startswith("'") and text[1:].startswith(_NEEDS_GUARD) else text
+
+
+def write_csv(target: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    text = io.StringIO()
+    csv.writer(text).writerows([guard_cell(cell) for cell in row] for row in (header, *rows))
+    write_bytes(target, text.getvalue().encode())
+
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
+FILE_HEADINGS = (
+    *("file", "path", "filename", "file name", "filepath", "file path", "image", "image path"),
+    *("image name", "image id", "photo", "文件", "文件名", "图片"),
+)
+SPLIT_HEADINGS = ("split", "subset", "set", "划分")
+_TITLE_ROWS = 20  # how far down the headings may stand
+
+Headings = Mapping[str, Sequence[str]]  # each column's possible headings, the likeliest first
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str  # the file and row, for messages
+    cells: dict[str, str]
+
+
+def read_rows(
+    file: Path,
+    headings: Headings,
+    required: Collection[str],
+    sheet: str | None = None,
+    cache: Path | None = None,
+    section: str | None = None,
+) -> list[Row]:
+    """The filled rows below the headings, with a cell for each column that the table has.
+
+    `section` names the settings in which the user can give other headings.
+    """
+    if file.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise LeaflabError(f"{file}: save it as .xlsx or as CSV UTF-8")
+    if file.suffix.lower() in WORKBOOK_SUFFIXES:
+        cells = _chosen_sheet(file, read_workbook(file, cache), sheet, headings, required)
+    elif sheet is not None:
+        raise LeaflabError(f"labels.sheet is '{sheet}', but {file} is no workbook; set it to null")
+    else:
+        cells = _read_csv(file, headings, required)
+
+    top, columns = _best_heading_row(cells, headings, required)
+    header = cells[top] if cells else []
+    if absent := [name for name in required if name not in columns]:
+        found = ", ".join(filter(None, map(tidy, header)))[:300] or "none"
+        advice = f"; set {section}.{absent[0]} to one of them" if section else ""
+        raise LeaflabError(
+            f"{file}: no column is headed '{headings[absent[0]][0]}'; the headings are: "
+            f"{found}{advice}"
+        )
+    for index in columns.values():
+        if list(map(folded, header)).count(folded(header[index])) > 1:
+            raise LeaflabError(f"{file}, row {top + 1}: two columns are headed '{header[index]}'")
+
+    rows = []
+    for number, row in enumerate(cells[top + 1 :], top + 2):
+        if any(map(tidy, row[len(header) :])):
+            raise LeaflabError(
+                f"{file}, row {number}: more cells than headings; put quotes around a name that "
+                "holds a comma or semicolon"
+            )
+        values = {name: tidy(row[at]) if at < len(row) else "" for name, at in columns.items()}
+        if any(values.values()) and row != header:
+            rows.append(Row(f"{file.name}, row {number}", values))
+    if not rows:
+        raise LeaflabError(f"{file} has no rows below its headings")
+    return rows
+
+
+def _best_heading_row(
+    cells: Cells, headings: Headings, required: Collection[str]
+) -> tuple[int, dict[str, int]]:
+    """The row that looks most like the headings, and where it has each column."""
+    best: tuple[int, dict[str, int]] = 0, {}
+    most = 0, 0
+    for top, row in enumerate(cells[:_TITLE_ROWS]):
+        texts, columns = list(map(folded, row)), {}
+        for name, choices in headings.items():
+            if present := [text for text in map(folded, choices) if text in texts]:
+                columns[name] = texts.index(present[0])
+        if all(name in columns for name in required):
+            return top, columns
+        if (score := (len(columns), sum(map(bool, texts)))) > most:
+            best, most = (top, columns), score
+    return best
+
+
+def _columns_found(cells: Cells, headings: Headings, required: Collection[str]) -> int:
+    return len(_best_heading_row(cells, headings, required)[1].keys() & required)
+
+
+def _chosen_sheet(
+    file: Path,
+    sheets: dict[str, Cells],
+    chosen: str | None,
+    headings: Headings,
+    required: Collection[str],
+) -> Cells:
+    if chosen is not None:
+        for name, cells in sheets.items():
+            if folded(name) == folded(chosen):
+                return cells
+        raise LeaflabError(f"{file}: {unknown_name('labels.sheet', chosen, sheets)}")
+    found = {name: _columns_found(cells, headings, required) for name, cells in sheets.items()}
+    if len(fitting := [name for name in found if found[name] == len(required)]) > 1:
+        raise LeaflabError(f"{file}: set labels.sheet to one of: {', '.join(fitting)}")
+    return sheets[max(found, key=lambda name: (found[name], len(sheets[name])))]
+
+
+def _read_csv(file: Path, headings: Headings, required: Collection[str]) -> Cells:
+    try:
+        text = file.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise LeaflabError(
+            f"{file}, row {line}: not UTF-8 text; save the table as CSV UTF-8 or as .xlsx"
+        ) from None
+
+    def fit(delimiter: str) -> tuple[int, int]:
+        lines = [line.replace('"', "") for line in text.splitlines()[:_TITLE_ROWS]]
+        cells = [line.split(delimiter) for line in lines]
+        return _columns_found(cells, headings, required), sum(map(len, cells))
+
+    cells: Cells = []
+    lines, delimiter = io.StringIO(text, newline=""), max(",;\t|", key=fit)
+    try:
+        # Strict, or a quote left open would silently swallow the rows below it.
+        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
+            cells.append([unguard_cell(cell) for cell in row])
+    except csv.Error as error:
+        raise LeaflabError(f"{file}, row {len(cells) + 1}: check its quotes ({error})") from None
+    return cells

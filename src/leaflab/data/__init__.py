@@ -1,1 +1,0 @@
-"""From photos on disk to training batches."""

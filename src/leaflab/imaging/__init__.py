@@ -1,1 +1,0 @@
-"""A file to pixels, and pixels to network input. Imports no torch."""

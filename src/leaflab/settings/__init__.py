@@ -1,1 +1,0 @@
-"""params.yaml as typed, validated, frozen objects, a file for each stage."""

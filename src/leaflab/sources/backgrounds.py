@@ -1,0 +1,27 @@
+"""Photos of soil, grass and foliage to paste leaves on."""
+
+import csv
+from pathlib import Path
+
+from leaflab.core.errors import LeaflabError
+from leaflab.core.records import Credit, PhotoFile
+from leaflab.core.workspace import Workspace
+from leaflab.sources.listing import digest_photos
+from leaflab.sources.remote import Download, Source
+
+_PINNED = Path(__file__).with_name("backgrounds.csv").read_text("utf-8").splitlines()
+SOURCE = Source(
+    "backgrounds",
+    [Download(row["url"], row["file"], row["sha256"]) for row in csv.DictReader(_PINNED)],
+    otherwise="Or give your own with composite.folder, or do without: composite.backgrounds=0.",
+)
+CREDIT = Credit(name="DeepWeeds (backgrounds)", licence="CC BY 4.0", authors="Olsen et al. 2019")
+
+
+def list_backgrounds(folder: Path, workspace: Workspace) -> list[PhotoFile]:
+    if not folder.is_dir():
+        raise LeaflabError(f"composite.folder: there is no folder {folder}")
+    digests, _ = digest_photos(folder, ["."], workspace)
+    if not digests:
+        raise LeaflabError(f"{folder} holds no photos to use as backgrounds")
+    return [PhotoFile(source=SOURCE.name, path=path, digest=d) for path, d in digests.items()]

@@ -1,0 +1,70 @@
+"""What a data set's reader returns, and the cached digests that every reader needs."""
+
+import json
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from leaflab.core.files import digest_of, walk_files, write_text
+from leaflab.core.pixels import PHOTO_SUFFIXES
+from leaflab.core.records import Credit, Labels, LeftOut, ListedPhoto
+from leaflab.core.workspace import Workspace
+
+# File systems round times (FAT to 2 s), so a file this fresh may change again unnoticed.
+_SETTLED_NS = 2_000_000_000
+
+
+@dataclass(frozen=True)
+class Listing:
+    photos: Sequence[ListedPhoto]
+    labels: Labels
+    locations: Mapping[str, Path]  # each photo's `source`, and the folder that it stands for
+    left_out: Sequence[LeftOut] = ()
+    credits: Sequence[Credit] = ()
+
+
+def digest_files(
+    folder: Path, paths: Iterable[str], workspace: Workspace
+) -> tuple[dict[str, str], list[LeftOut]]:
+    """The digest of each path in `folder`, and those that can't be read.
+
+    Only files whose size, times or identity changed since the last call are read.
+    """
+    memo = workspace.cache / "digests" / f"{digest_of(os.fsencode(folder.resolve()))}.json"
+    known: dict[str, list[str]] = json.loads(memo.read_bytes()) if memo.exists() else {}
+    digests, learned, left_out = {}, {}, []
+    settled = time.time_ns() - _SETTLED_NS
+    for path in paths:
+        shown = path.encode(errors="replace").decode()
+        if shown != path:
+            left_out.append(LeftOut(path=shown, reason="its name is not valid Unicode; rename it"))
+            continue
+        try:
+            stat = os.stat(f"{folder}/{path}")  # noqa: PTH116 (a Path would triple the time)
+            stamp = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_ino}"
+            known_stamp, digest = known.get(path, ("", ""))
+            if known_stamp != stamp:
+                digest = digest_of((folder / path).read_bytes())
+                if stat.st_mtime_ns < settled:
+                    learned[path] = [stamp, digest]
+            digests[path] = digest
+        except OSError as error:
+            left_out.append(LeftOut(path=path, reason=f"cannot be read: {error.strerror}"))
+    if learned:
+        write_text(memo, json.dumps(known | learned))
+    return digests, left_out
+
+
+def digest_photos(
+    root: Path, folders: Iterable[str], workspace: Workspace
+) -> tuple[dict[str, str], list[LeftOut]]:
+    """The digests of the photos below `folders`, by their path from `root`."""
+    paths = [
+        f"{folder}/{name}".removeprefix("./")
+        for folder in folders
+        for name in walk_files(root / folder)
+        if PurePosixPath(name).suffix.lower() in PHOTO_SUFFIXES
+    ]
+    return digest_files(root, paths, workspace)

@@ -1,0 +1,131 @@
+"""The train stage's settings (the model, its recipe and the run) and its summary."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from leaflab.core.errors import unknown_name
+from leaflab.core.records import Record
+from leaflab.core.settings import Params, Section, Seed, Share, merged
+
+ImageSize = Annotated[int, Field(ge=32, le=1024)]
+BatchSize = Annotated[int, Field(ge=2)]
+BelowOne = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Augmentation(Section):
+    flip: bool
+    turn: Annotated[float, Field(ge=0, le=180)]
+    zoom: tuple[PositiveFloat, PositiveFloat]
+    stretch: Share
+    shift: Share
+    brightness: Share
+    contrast: Share
+    saturation: Share
+    tint: Share
+    blur: Share
+    noise: Share
+
+
+class Recipe(Section):
+    pretrained: bool
+    optimizer: Literal["muon", "adamw", "adam", "sgd"]
+    learning_rate: PositiveFloat
+    head_learning_rate: PositiveFloat | None = None
+    weight_decay: NonNegativeFloat
+    schedule: Literal["anneal", "constant"]
+    batch_size: BatchSize
+    epochs: PositiveInt
+    photo_budget: PositiveInt | None
+    copies: PositiveInt
+    image_size: ImageSize
+    first_size: Annotated[float, Field(gt=0, le=1)]
+    frozen: BelowOne
+    keep_statistics: bool = False
+    drop_path: BelowOne
+    label_smoothing: BelowOne
+    balance: Share
+    composite_share: Share | None
+    companions: NonNegativeInt
+    varied_scenes: bool = False
+    composite_light: Annotated[float, Field(ge=0, le=4)]
+    field_share: BelowOne
+    augmentation: Augmentation
+
+
+class Model(Section):
+    network: str
+    options: dict[str, Any] = {}
+    recipes: dict[str, dict[str, Any]] = {}
+
+
+class Run(Section):
+    seed: Seed
+    device: Literal["auto", "cuda", "mps", "cpu"]
+    launcher: str
+    epochs: PositiveInt | None
+    image_size: ImageSize | None
+    learning_rate: PositiveFloat | None
+    batch_size: BatchSize | None
+    teacher: str | None
+
+
+class _Choices(Section):
+    model: str
+    recipe: str
+    train: Run
+    models: dict[str, Any]
+    recipes: dict[str, dict[str, Any]]
+
+
+class TrainSettings(Section):
+    model: str
+    network: str
+    options: dict[str, Any]
+    recipe_name: str
+    recipe: Recipe
+    seed: int
+    device: str
+    teacher: str | None
+
+    @classmethod
+    def read(cls, params: Params) -> Self:
+        """The recipe, overlaid by the model's changes to it, and then by `train`'s."""
+        chosen = _Choices.read(params)
+        if chosen.model not in chosen.models:
+            raise unknown_name("model", chosen.model, chosen.models)
+        if chosen.recipe not in chosen.recipes:
+            raise unknown_name("recipe", chosen.recipe, chosen.recipes)
+        model = Model.parse(chosen.models[chosen.model], f"models.{chosen.model}")
+        for name in model.recipes.keys() - chosen.recipes.keys():
+            raise unknown_name(f"recipe under models.{chosen.model}:", name, chosen.recipes)
+
+        values = chosen.recipes[chosen.recipe]
+        Recipe.parse(values, f"recipes.{chosen.recipe}")
+        values = merged(values, model.recipes.get(chosen.recipe, {}))
+        run = chosen.train
+        values |= run.model_dump(include=set(Recipe.model_fields), exclude_none=True)
+        if run.epochs:
+            values["photo_budget"] = None
+        return cls(
+            model=chosen.model,
+            network=model.network,
+            options=model.options,
+            recipe_name=chosen.recipe,
+            recipe=Recipe.parse(values, f"models.{chosen.model}.recipes.{chosen.recipe}"),
+            seed=run.seed,
+            device=run.device,
+            teacher=run.teacher,
+        )
+
+
+class TrainingSummary(Record):
+    training_id: str  # the same after an interruption; names the MLflow run
+    settings: dict[str, Any]  # as merged from recipe, model and run
+    history: list[dict[str, float]]  # epoch, train_loss, train_accuracy, val_loss, val_accuracy...
+    kept_epoch: int
+    train_seconds: float
+    photos_per_second: float
+    device: str
+    pretrained: bool
+    learned_from: list[str]  # digests of the training photos, and of the teacher's
