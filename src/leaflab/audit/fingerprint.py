@@ -1,9 +1,7 @@
 """What the audit needs of a photo, kept by content so that a rerun looks at new photos only."""
 
 import math
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,15 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from leaflab.core.files import digest_of, write_bytes
+from leaflab.core.code import code_digest
+from leaflab.core.files import write_bytes
+from leaflab.core.likeness import LOOK_LENGTH, look_of
 from leaflab.core.pixels import Pixels, UnreadablePhoto, exif_of, opened_photo
 from leaflab.core.records import PhotoFile
 from leaflab.core.store import PhotoStore
+from leaflab.core.threads import map_in_order
 
 THUMBNAIL = 64
 KEYPOINTS = 64
 _KEYPOINT_AREA = 128 * 128
-_MOST_THREADS = 8  # each may hold a 50-megapixel photo
 _EXIF_DIRECTORY, _TIME_TAKEN = 0x8769, 0x9003
 
 FINGERPRINT = np.dtype(
@@ -32,6 +32,7 @@ FINGERPRINT = np.dtype(
         ("grey", "u1", (THUMBNAIL, THUMBNAIL)),  # squashed, so that stretched copies agree
         ("colours", "<f4", 216),  # of unit length
         ("border", "u1", 24),  # the corners and the middle of each side
+        ("look", f"S{LOOK_LENGTH}"),
         ("keypoints", "<i4"),  # how many of the rows below are filled
         ("points", "<f4", (KEYPOINTS, 2)),  # in the thumbnail's coordinates
         ("descriptors", "u1", (2, KEYPOINTS, 32)),  # of each point, and of its mirror image
@@ -44,7 +45,7 @@ def fingerprint_photos(
     photos: Sequence[PhotoFile], store: PhotoStore
 ) -> tuple[Fingerprints, dict[int, str]]:
     """Each photo's fingerprint, and for those that are unreadable, why. Fills the store."""
-    folder = store.folder / f"fingerprints-{digest_of(Path(__file__).read_bytes())[:8]}"
+    folder = store.folder / f"fingerprints-{code_digest(__file__)[:8]}"
     prints, unreadable = np.zeros(len(photos), FINGERPRINT), {}
     files = [folder / photo.digest[:2] / photo.digest for photo in photos]
 
@@ -63,8 +64,7 @@ def fingerprint_photos(
             prints[index] = np.frombuffer(file.read_bytes(), FINGERPRINT, 1)[0]
         except (FileNotFoundError, ValueError):
             new.append(index)
-    with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
-        list(tqdm(pool.map(take, new), "reading photos", len(new), delay=2, disable=None))
+    list(tqdm(map_in_order(take, new), "reading photos", len(new), delay=2, disable=None))
     return prints, unreadable
 
 
@@ -94,6 +94,7 @@ def _fingerprint(pixels: Pixels, taken: float) -> Fingerprints:
     record["grey"] = cv2.resize(grey, (THUMBNAIL, THUMBNAIL), interpolation=cv2.INTER_AREA)
     record["colours"] = np.sqrt(colours / colours.sum())
     record["border"] = pixels[rows * (height - 1) // 2, columns * (width - 1) // 2].ravel()
+    record["look"] = look_of(pixels)
     _add_keypoints(record, grey)
     return record
 

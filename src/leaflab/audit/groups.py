@@ -31,19 +31,19 @@ def group_photos(photos: Sequence[ListedPhoto], prints: Fingerprints) -> list[Au
         if (a.disease, a.field) == (b.disease, b.field) and not (a.leaf and b.leaf):
             groups.join(first, second, up_to=limits[a.disease, a.field])
 
-    rows = zip(
-        photos,
-        prints[["width", "height"]].tolist(),
-        _names(groups.roots(), photos),
-        _names(shots, photos),
-        _conflicts(copies.pictures.roots(), photos),
-        strict=True,
-    )
+    group_names, shot_names = _names(groups.roots(), photos), _names(shots, photos)
+    conflicts = _conflicts(copies.pictures.roots(), photos)
     return [
         AuditedPhoto(
-            **vars(photo), width=width, height=height, group=group, copy_group=shot, conflict=torn
+            **vars(photo),
+            width=prints["width"][index],
+            height=prints["height"][index],
+            group=group_names[index],
+            copy_group=shot_names[index],
+            conflict=conflicts[index],
+            look=prints["look"][index].decode(),
         )
-        for photo, (width, height), group, shot, torn in rows
+        for index, photo in enumerate(photos)
     ]
 
 

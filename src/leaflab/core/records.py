@@ -40,6 +40,8 @@ class ListedPhoto(PhotoFile):
     given_split: Literal["train", "val", "test"] | None = None
     field: bool = False  # taken in the field, in a data set that tells lab from field
     mask: str | None = None  # path of an exact leaf mask in the same source
+    lesions: str | None = None  # digest of its lesion mask
+    site: str | None = None  # where it was taken, in a data set of several places
 
 
 class AuditedPhoto(ListedPhoto):
@@ -50,6 +52,8 @@ class AuditedPhoto(ListedPhoto):
     group: str  # photos that show the same leaf
     copy_group: str  # copies and crops of one shot; never spans two groups
     conflict: bool = False  # a copy of it has another label
+    plain: bool = False  # a leaf on a plain ground, judged by the pixels
+    look: str = ""  # see core.likeness
 
 
 class PlacedPhoto(AuditedPhoto):
@@ -75,6 +79,7 @@ class Labels(Record):
     classes: tuple[str, ...]
     healthy: tuple[str, ...] = ()
     severity: Severity | None = None
+    lesions: bool = False  # some photos have lesion masks
 
 
 class Credit(Record):
@@ -87,6 +92,7 @@ class Dataset(Record):
     """data/dataset.json."""
 
     name: str
+    crop: str | None = None
     synthetic: bool = False
     credits: tuple[Credit, ...] = ()
 
