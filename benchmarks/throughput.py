@@ -15,11 +15,12 @@ from pathlib import Path
 import torch
 import torch.nn.functional as F
 
+from leaflab.core.devices import choose_device
 from leaflab.core.settings import read_params
 from leaflab.models.leafnet import LeafNet
 from leaflab.models.registry import build_model
 from leaflab.training.batches import Batch
-from leaflab.training.device import Processes, choose_device
+from leaflab.training.device import Processes
 from leaflab.training.learner import Learner
 from leaflab.training.stage import TrainSettings
 

@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 import torch
 
+from leaflab.core.devices import choose_device
 from leaflab.core.errors import LeaflabError, plain_errors
 from leaflab.core.pixels import to_network_input
 from leaflab.models.leafnet import Backbone
 from leaflab.models.registry import load_weights, save_weights
 from leaflab.training.checkpoint import Checkpoint
-from leaflab.training.device import choose_device
 from leaflab.training.stage import TrainingSummary
 from leaflab.training.teacher import Teacher
 from leaflab.training.train import train

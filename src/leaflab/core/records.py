@@ -81,6 +81,10 @@ class Labels(Record):
     severity: Severity | None = None
     lesions: bool = False  # some photos have lesion masks
 
+    @property
+    def grades(self) -> tuple[str, ...]:
+        return self.severity.grades if self.severity else ()
+
 
 class Credit(Record):
     name: str

@@ -13,6 +13,7 @@ import numpy as np
 import onnx
 import torch
 
+from leaflab.core.devices import choose_device
 from leaflab.core.errors import LeaflabError
 from leaflab.core.files import atomic_path, write_text
 from leaflab.core.pixels import Pixels, to_network_input
@@ -29,7 +30,6 @@ from leaflab.inference.predictor import Predictor
 from leaflab.models.blocks.do_conv import fold_do_convs
 from leaflab.models.leafnet import LeafNet, count_macs, count_parameters
 from leaflab.models.registry import ModelCard
-from leaflab.training.device import choose_device
 
 MAX_TRAINING_PHOTOS = 3000
 MAX_VALIDATION_PHOTOS = 2000  # of each part

@@ -15,6 +15,9 @@ from leaflab.core.records import Labels, Record
 from leaflab.models.leafnet import LeafNet
 from leaflab.models.names import open_network
 from leaflab.models.pretrained import find_weights
+from leaflab.tasks.task import tasks_of
+
+FORMAT_VERSION = 1
 
 
 def build_model(
@@ -41,9 +44,6 @@ def build_model(
     return LeafNet(backbone, tasks)
 
 
-FORMAT_VERSION = 1
-
-
 class ModelCard(Record):
     format_version: int = FORMAT_VERSION
     model: str
@@ -57,12 +57,11 @@ class ModelCard(Record):
 
     @property
     def tasks(self) -> dict[str, int]:
-        return tasks_of(self.labels)
+        return head_sizes(self.labels)
 
 
-def tasks_of(labels: Labels) -> dict[str, int]:
-    graded = {"severity": len(labels.severity.grades)} if labels.severity else {}
-    return {"disease": len(labels.classes), **graded}
+def head_sizes(labels: Labels) -> dict[str, int]:
+    return {task.name: len(task.names(labels)) for task in tasks_of(labels)}
 
 
 def save_weights(target: Path, model: LeafNet, card: ModelCard) -> None:

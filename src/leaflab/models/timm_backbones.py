@@ -87,6 +87,13 @@ class TimmBackbone(Backbone):
         features = self.features(images)
         return features.permute(0, 3, 1, 2) if self.gives_nhwc else features
 
+    def maps(self, images: Tensor) -> list[Tensor]:
+        staged = type(self) is TimmBackbone and hasattr(self.net, "forward_intermediates")
+        if not staged or self.only_size or self.gives_nhwc:
+            return super().maps(images)
+        last, earlier = self.net.forward_intermediates(images)
+        return list({int(found.shape[2]): found for found in (*earlier, last)}.values())
+
     def embed(self, feature_map: Tensor) -> Tensor:
         features = feature_map.permute(0, 2, 3, 1) if self.gives_nhwc else feature_map
         return self.net.forward_head(features, pre_logits=True)

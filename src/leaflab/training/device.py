@@ -12,21 +12,7 @@ import torch
 import torch.distributed as distributed
 from torch import Tensor, nn
 
-from leaflab.core.errors import LeaflabError
-
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-
-
-def choose_device(wanted: str) -> torch.device:
-    present = {
-        "cuda": torch.cuda.is_available(),
-        "mps": torch.backends.mps.is_available(),
-        "cpu": True,
-    }
-    found = [name for name, there in present.items() if there]
-    if wanted != "auto" and wanted not in found:
-        raise LeaflabError(f"train.device is {wanted}, but this machine has: {', '.join(found)}")
-    return torch.device(found[0] if wanted == "auto" else wanted)
 
 
 def choose_precision(device: torch.device) -> torch.dtype:

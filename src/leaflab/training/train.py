@@ -5,10 +5,11 @@ from pathlib import Path
 
 import torch
 
+from leaflab.core.devices import choose_device
 from leaflab.models.leafnet import LeafNet
-from leaflab.models.registry import ModelCard, build_model, tasks_of
+from leaflab.models.registry import ModelCard, build_model, head_sizes
 from leaflab.training.checkpoint import Checkpoint
-from leaflab.training.device import choose_device, joined
+from leaflab.training.device import joined
 from leaflab.training.draws import Examples
 from leaflab.training.learner import Learner
 from leaflab.training.loop import fit, input_shape
@@ -26,7 +27,7 @@ class Trained:
 
 def _starting_model(settings: TrainSettings, examples: Examples, mirror: Path | None) -> LeafNet:
     torch.manual_seed(settings.seed)
-    tasks = tasks_of(examples.labels)
+    tasks = head_sizes(examples.labels)
     model = build_model(
         settings.network, settings.options, tasks, settings.recipe.pretrained, mirror
     )

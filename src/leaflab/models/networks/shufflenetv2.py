@@ -64,10 +64,13 @@ class ShuffleNetV2(Backbone):
         self.widen = base.conv5
 
     def feature_map(self, images: Tensor) -> Tensor:
+        return self.maps(images)[-1]
+
+    def maps(self, images: Tensor) -> list[Tensor]:
         maps = [self.stem(images)]
         for stage in self.stages:
             maps.append(stage(maps[-1]))
-        return self.widen(self.fusion(maps[1:]) if self.fusion else maps[-1])
+        return [*maps[:-1], self.widen(self.fusion(maps[1:]) if self.fusion else maps[-1])]
 
 
 def weights(options: Options) -> None:
