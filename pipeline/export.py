@@ -19,6 +19,7 @@ def run(params: Params, workspace: Workspace) -> None:
         Dataset.load(workspace.data / "dataset.json"),
         read_table(workspace.data / "split.jsonl", PlacedPhoto),
         PhotoStore.open(workspace, card.photo_size),
+        params["train"]["device"],
     )
     summary = exporter.export(workspace.results, settings.int8)
     summary.save(workspace.results / "export.json")

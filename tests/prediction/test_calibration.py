@@ -8,7 +8,7 @@ from leaflab.export.calibration import (
     choose_confidence,
     fit_temperature,
 )
-from leaflab.inference.prediction import softmax
+from leaflab.tasks.task import softmax
 
 
 @pytest.mark.parametrize("temperature", [0.5, 3])
@@ -35,4 +35,4 @@ def test_a_few_field_photos_are_not_outvoted_by_many_lab_photos(predictor):
     labels = np.arange(420) % 3
     outputs = {"disease": 5 * np.eye(3)[labels], "strangeness": np.where(field, 6.0, 1.0)}
     info = calibrated(predictor.info, Validation(outputs, {"disease": labels}, field))
-    assert info.unknown_above == 6
+    assert info.kinds[0].unknown_above == 6

@@ -12,8 +12,7 @@ from leaflab.core.pixels import to_network_input
 from leaflab.core.settings import read_params
 from leaflab.export import exporter as exporter_module
 from leaflab.export.exporter import even_sample
-from leaflab.export.int8 import judge_int8
-from leaflab.export.stage import ExportSummary
+from leaflab.export.stage import ExportSummary, judge_int8
 from leaflab.inference import predictor as predictor_module
 from leaflab.inference.predictor import Predictor
 from leaflab.models.registry import build_model

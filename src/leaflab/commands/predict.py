@@ -35,12 +35,12 @@ def run(arguments: argparse.Namespace) -> None:
 
     def answer(photo: str | Prediction) -> dict[str, Any]:
         found = predictor.predict(photo, bool(folder)) if isinstance(photo, str) else photo
-        row = found.to_row(predictor.info)
+        row = found.to_json(predictor.info)
         return {**row, "heat_map": _save_heat_map(found, folder)} if folder else row
 
     def rows() -> Iterator[dict[str, Any]]:
         nonlocal failures
-        for row in _with_progress(map_in_order(answer, photos), len(photos)):
+        for row in with_progress(map_in_order(answer, photos), len(photos)):
             failures += row["status"] == "error"
             yield row
 
@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise LeaflabError(f"{failures} of {len(photos)} could not be read")
 
 
-def _with_progress(rows: Iterable[dict[str, Any]], total: int) -> Iterator[dict[str, Any]]:
+def with_progress(rows: Iterable[dict[str, Any]], total: int) -> Iterator[dict[str, Any]]:
     if total < LONG_JOB:
         yield from rows
         return

@@ -8,13 +8,19 @@ import onnx
 from numpy.typing import NDArray
 
 from leaflab.core.pixels import Pixels
-from leaflab.core.records import PlacedPhoto
+from leaflab.core.records import Labels, PlacedPhoto
 from leaflab.core.threads import map_in_order
-from leaflab.inference.model_info import HEAT_MAPS, STRANGENESS, ModelInfo
-from leaflab.inference.prediction import Floats, decide, softmax
+from leaflab.inference.model_info import STRANGENESS, Kind, ModelInfo
+from leaflab.inference.prediction import DISEASE, decide
 from leaflab.inference.predictor import Session
+from leaflab.tasks.task import UNLABELLED, Floats, softmax, tasks_of
 
-UNLABELLED = -1
+TEMPERATURES = np.geomspace(0.1, 10, 201)
+WANTED_ACCURACY, WANTED_FIELD_ACCURACY = 0.98, 0.85  # of the answers that are `ok`
+# Bounds that keep a small or a lucky validation part from choosing an extreme.
+CONFIDENCES = np.arange(80, 96) / 100
+MIN_STRANGENESS = 2.0
+KNOWN_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,7 @@ class Validation:
 
     def accuracy(self, info: ModelInfo) -> dict[str, float]:
         """For each task that has labels, of the answers that users would get."""
+        info = replace(info, lesions=False)
         answers = [
             decide({name: rows[index] for name, rows in self.outputs.items()}, info).probabilities
             for index in range(len(self.field))
@@ -39,34 +46,21 @@ class Validation:
 def validate(
     model: onnx.ModelProto,
     photos: Sequence[PlacedPhoto],
-    classes: Sequence[str],
+    labels: Labels,
     network_input: Callable[[PlacedPhoto], Pixels],
 ) -> Validation:
     session = Session(model.SerializeToString())
 
     def read(photo: PlacedPhoto) -> dict[str, Floats]:
-        outputs = session.run(network_input(photo))
-        del outputs[HEAT_MAPS]
-        return outputs
+        return {name: v for name, v in session.run(network_input(photo)).items() if v.ndim < 2}
 
     rows = list(map_in_order(read, photos))
-    labels = {
-        "disease": [classes.index(photo.disease) for photo in photos],
-        "severity": [UNLABELLED if photo.severity is None else photo.severity for photo in photos],
-    }
+    tasks = [task for task in tasks_of(labels) if not task.per_pixel]
     return Validation(
         {name: np.stack([row[name] for row in rows]) for name in rows[0]},
-        {task: np.array(values) for task, values in labels.items() if task in rows[0]},
+        {task.name: np.array([task.target(photo, labels) for photo in photos]) for task in tasks},
         np.array([photo.split == "field_val" for photo in photos]),
     )
-
-
-TEMPERATURES = np.geomspace(0.1, 10, 201)
-WANTED_ACCURACY, WANTED_FIELD_ACCURACY = 0.98, 0.85  # of the answers that are `ok`
-# Bounds that keep a small or a lucky validation part from choosing an extreme.
-CONFIDENCES = np.arange(80, 96) / 100
-MIN_STRANGENESS = 2.0
-KNOWN_SHARE = 0.9
 
 
 def fit_temperature(logits: Floats, labels: NDArray[np.int64]) -> float:
@@ -90,8 +84,8 @@ def calibrated(info: ModelInfo, validation: Validation) -> ModelInfo:
     """The thresholds serve lab and field photos each, however few of one kind there are."""
     outputs, labels, field = validation.outputs, validation.labels, validation.field
     temperatures = {task: fit_temperature(outputs[task], labels[task]) for task in labels}
-    probabilities = softmax(outputs["disease"] / temperatures["disease"])
-    confidence, right = probabilities.max(1), probabilities.argmax(1) == labels["disease"]
+    probabilities = softmax(outputs[DISEASE.name] / temperatures[DISEASE.name])
+    confidence, right = probabilities.max(1), probabilities.argmax(1) == labels[DISEASE.name]
     strangeness = outputs[STRANGENESS]
     both = ((~field, WANTED_ACCURACY), (field, WANTED_FIELD_ACCURACY))
     parts = [(part, wanted) for part, wanted in both if part.any()]
@@ -102,6 +96,4 @@ def calibrated(info: ModelInfo, validation: Validation) -> ModelInfo:
         choose_confidence(confidence[part & known], right[part & known], wanted)
         for part, wanted in parts
     )
-    return replace(
-        info, temperatures=temperatures, unsure_below=unsure_below, unknown_above=unknown_above
-    )
+    return replace(info, kinds=[Kind("any", temperatures, unsure_below, unknown_above)])

@@ -15,17 +15,16 @@ import torch
 
 from leaflab.core.devices import choose_device
 from leaflab.core.errors import LeaflabError
-from leaflab.core.files import atomic_path, write_text
+from leaflab.core.files import atomic_path, digest_of, write_text
 from leaflab.core.pixels import Pixels, to_network_input
 from leaflab.core.records import Dataset, PlacedPhoto
 from leaflab.core.store import PhotoStore
 from leaflab.export.calibration import calibrated, validate
-from leaflab.export.graph import ShippedNet, save_model, trace
-from leaflab.export.int8 import judge_int8, with_int8_weights
-from leaflab.export.stage import Agreement, ExportSummary, Int8Trial
+from leaflab.export.graph import ShippedNet, save_model, trace, with_int8_weights
+from leaflab.export.stage import Agreement, ExportSummary, Int8Trial, judge_int8
 from leaflab.export.strangeness import Strangeness, survey
 from leaflab.inference.model_info import STRANGENESS, ModelInfo
-from leaflab.inference.prediction import decide
+from leaflab.inference.prediction import DISEASE, decide
 from leaflab.inference.predictor import Predictor
 from leaflab.models.blocks.do_conv import fold_do_convs
 from leaflab.models.leafnet import LeafNet, count_macs, count_parameters
@@ -34,6 +33,7 @@ from leaflab.models.registry import ModelCard
 MAX_TRAINING_PHOTOS = 3000
 MAX_VALIDATION_PHOTOS = 2000  # of each part
 MAX_COMPARED_PHOTOS = 32
+TOLERANCE = 1e-3  # in any probability, so the top class can differ only in a tie
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,10 @@ class Exporter:
     dataset: Dataset
     photos: Sequence[PlacedPhoto]
     store: PhotoStore
+    device: str = "cpu"  # as train.device
 
     def export(self, results: Path, try_int8: bool) -> ExportSummary:
-        card, classes = self.card, self.card.labels.classes
+        card = self.card
         folded = copy.deepcopy(self.model)
         fold_do_convs(folded)
         held_out = random_sample(self._part("val"), MAX_VALIDATION_PHOTOS)
@@ -53,8 +54,8 @@ class Exporter:
         if any(photo.field for photo in self._part("train")):
             held_out += random_sample(self._part("field_val"), MAX_VALIDATION_PHOTOS)
         graph = self._graph(folded)
-        validation = validate(graph, held_out, classes, self._network_input)
-        info = calibrated(self._uncalibrated_info(), validation)
+        validation = validate(graph, held_out, card.labels, self._network_input)
+        info = calibrated(self._uncalibrated_info(graph), validation)
 
         # The file gets its name only once it has passed.
         with atomic_path(results / "model.onnx") as file:
@@ -71,7 +72,7 @@ class Exporter:
         int8 = Int8Trial(kept=False, reason="No int8 copy was tried: export.int8 is false.")
         if try_int8:
             small = with_int8_weights(graph)
-            small_validation = validate(small, held_out, classes, self._network_input)
+            small_validation = validate(small, held_out, card.labels, self._network_input)
             small_info = calibrated(info, small_validation)
             before, after = validation.accuracy(info), small_validation.accuracy(small_info)
             lost = {task: round(100 * (before[task] - after[task]), 6) for task in before}
@@ -87,9 +88,6 @@ class Exporter:
             macs=count_macs(folded, card.height, card.width),
             bytes=size,
             latency_ms=1000 * statistics.median(seconds),
-            temperatures=info.temperatures,
-            unsure_below=info.unsure_below,
-            unknown_above=info.unknown_above,
             agreement=agreement,
             int8=int8,
         )
@@ -102,35 +100,35 @@ class Exporter:
 
     def _graph(self, model: LeafNet) -> onnx.ModelProto:
         sample = even_sample(self._part("train"), MAX_TRAINING_PHOTOS)
-        model.to(choose_device("auto"))
+        model.to(choose_device(self.device))
         found = survey(model, sample, self.card.labels.classes, self._network_input)
         strangeness = Strangeness(found.views, found.labels, count_parameters(model))
         net = ShippedNet(model.cpu(), strangeness, found.heat_weights)
         return trace(net, self.card.height, self.card.width)
 
-    def _uncalibrated_info(self) -> ModelInfo:
+    def _uncalibrated_info(self, graph: onnx.ModelProto) -> ModelInfo:
         card, labels = self.card, self.card.labels
-        grades = list(labels.severity.grades) if labels.severity else []
         diseased = [photo for photo in self._part("train") if photo.disease not in labels.healthy]
-        zero_is_possible = len(grades) < 2 or any(photo.severity == 0 for photo in diseased)
+        zero_is_possible = len(labels.grades) < 2 or any(photo.severity == 0 for photo in diseased)
         return ModelInfo(
             model=card.model,
             dataset=self.dataset.name,
             synthetic=self.dataset.synthetic,
             classes=list(labels.classes),
             healthy=list(labels.healthy),
-            grades=grades,
+            grades=list(labels.grades),
             lowest_diseased_grade=0 if zero_is_possible else 1,
             photo_size=card.photo_size,
             height=card.height,
             width=card.width,
-            temperatures=dict.fromkeys(card.tasks, 1.0),
-            unsure_below=0,
-            unknown_above=0,
+            kinds=[],
+            crop=self.dataset.crop,
+            severity_unit=labels.severity.unit if labels.severity else "grade",
+            severity_limits=list(labels.severity.limits if labels.severity else ()),
+            lesions=labels.lesions,
+            weights=digest_of(graph.SerializeToString()),
+            learned_from=card.learned_from,
         )
-
-
-TOLERANCE = 1e-3  # in any probability, so the top class can differ only in a tie
 
 
 def check_agreement(
@@ -150,7 +148,7 @@ def check_agreement(
         outputs = {task: values[0].numpy() for task, values in logits.items()}
         expected = decide({**outputs, STRANGENESS: np.array(answer.strangeness)}, predictor.info)
         # After a tie between healthy and a disease, the grades on offer differ.
-        tasks = predictor.info.tasks if expected.disease == answer.disease else ["disease"]
+        tasks = list(logits) if expected.disease == answer.disease else [DISEASE.name]
         for task in tasks:
             gap = float(np.abs(expected.probabilities[task] - answer.probabilities[task]).max())
             if not gap <= TOLERANCE:

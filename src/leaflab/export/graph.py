@@ -1,21 +1,26 @@
-"""The network, its heat maps and its strangeness as one ONNX graph."""
+"""The network, its heat maps and its strangeness as one ONNX graph, and its int8 copy."""
 
 import io
 import warnings
+from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
+from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
 from leaflab.core.files import write_bytes
-from leaflab.export.int8 import store_as_int8
-from leaflab.export.strangeness import describe
+from leaflab.export.strangeness import views_of
 from leaflab.inference.model_info import HEAT_MAPS, PIXELS, STRANGENESS, ModelInfo
 from leaflab.models.leafnet import LeafNet
 
 OPSET = 17
+MIN_WEIGHTS = 1024  # smaller tensors save little, and those of the first layers matter most
+# The axis of each operator's weights that gets a scale for each of its entries.
+_OUTPUT_AXIS = {"Conv": 0, "Gemm": 0, "MatMul": -1}
 
 
 class ShippedNet(nn.Module):
@@ -28,10 +33,14 @@ class ShippedNet(nn.Module):
         self.register_buffer("heat_weights", heat_weights[:, :, None, None])
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        feature_map, views = describe(self.model, pixels)
-        logits = self.model.classify(self.model.backbone.embed(feature_map))
-        heat_maps = nn.functional.conv2d(feature_map, self.heat_weights)
-        return *logits.values(), self.strangeness(views), heat_maps
+        maps = self.model.maps(pixels)
+        logits = self.model.outputs(pixels, maps)
+        heat_maps = nn.functional.conv2d(maps[-1], self.heat_weights)
+        return (
+            *(logits[task] for task in self.model.heads),
+            self.strangeness(views_of(maps)),
+            heat_maps,
+        )
 
 
 def trace(net: ShippedNet, height: int, width: int) -> onnx.ModelProto:
@@ -75,5 +84,30 @@ def _shorten_names(graph: onnx.GraphProto) -> None:
 
 
 def save_model(target: Path, model: onnx.ModelProto, info: ModelInfo) -> None:
-    onnx.helper.set_model_props(model, info.to_metadata())
+    helper.set_model_props(model, info.to_metadata())
     write_bytes(target, model.SerializeToString())
+
+
+def with_int8_weights(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Activations stay in floating point: rounding those too ruins a MobileNetV3."""
+    copy = onnx.ModelProto()
+    copy.CopyFrom(model)
+    layers = [node for node in copy.graph.node if node.op_type in _OUTPUT_AXIS]
+    store_as_int8(copy.graph, {node.input[1]: _OUTPUT_AXIS[node.op_type] for node in layers})
+    return copy
+
+
+def store_as_int8(graph: onnx.GraphProto, axes: Mapping[str, int]) -> None:
+    """Cast and Mul restore the tensors once, at loading; DequantizeLinear would for each photo."""
+    for tensor in list(graph.initializer):
+        name, weights = tensor.name, numpy_helper.to_array(tensor)
+        if name not in axes or weights.size < MIN_WEIGHTS:
+            continue
+        others = tuple(np.delete(np.arange(weights.ndim), axes[name]))
+        scale = np.maximum(np.abs(weights).max(others, keepdims=True) / 127, np.float32(1e-20))
+        levels = np.round(weights / scale).astype(np.int8)
+        tensor.CopyFrom(numpy_helper.from_array(levels, f"{name}q"))
+        graph.initializer.append(numpy_helper.from_array(scale, f"{name}s"))
+        cast = helper.make_node("Cast", [f"{name}q"], [f"{name}f"], to=onnx.TensorProto.FLOAT)
+        graph.node.insert(0, cast)
+        graph.node.insert(1, helper.make_node("Mul", [f"{name}f", f"{name}s"], [name]))

@@ -17,24 +17,14 @@ from leaflab.core.records import PlacedPhoto
 from leaflab.core.threads import map_in_order
 from leaflab.models.leafnet import LeafNet
 
+BATCH_SIZE = 16
 MAX_RANK = 128
 MIN_SPREAD = 0.1  # of the log distance, which a handful of photos would understate
 SIZE_SHARE = 1 / 16  # numbers stored for each of the network's parameters
 
 
-def describe(model: LeafNet, pixels: Tensor) -> tuple[Tensor, list[Tensor]]:
-    """The feature map, and the views: its mean, and that of the last strided layer's input."""
-    inputs: list[Tensor] = []
-    hooks = [
-        layer.register_forward_pre_hook(lambda _, given: inputs.append(given[0]))
-        for layer in model.modules()
-        # A layer that reads the photo itself would give only its mean colour.
-        if isinstance(layer, nn.Conv2d) and layer.stride[0] > 1 and layer.in_channels > 3
-    ]
-    feature_map = model.feature_map(pixels)
-    for hook in hooks:
-        hook.remove()
-    return feature_map, [maps.mean((2, 3)) for maps in (feature_map, *inputs[-1:])]
+def views_of(maps: Sequence[Tensor]) -> list[Tensor]:
+    return [found.mean((2, 3)) for found in maps[-2:]]
 
 
 class ClassDistance(nn.Module):
@@ -91,9 +81,6 @@ class Strangeness(nn.Module):
         return torch.stack(scores).mean(0)
 
 
-BATCH_SIZE = 16
-
-
 @dataclass(frozen=True)
 class Survey:
     views: list[Tensor]  # each (photos, features)
@@ -121,9 +108,9 @@ def survey(
         batch = photos[start : start + BATCH_SIZE]
         pixels = torch.from_numpy(np.stack(list(map_in_order(network_input, batch)))).to(device)
         with torch.no_grad():
-            feature_map, views = describe(model, pixels)
-        batches.append([view.cpu() for view in views])
-        feature_map = feature_map * torch.rand(len(batch), 1, 1, 1, generator=random).to(device)
+            maps = model.maps(pixels)
+        batches.append([view.cpu() for view in views_of(maps)])
+        feature_map = maps[-1] * torch.rand(len(batch), 1, 1, 1, generator=random).to(device)
         logits = model.classify(model.backbone.embed(feature_map.requires_grad_()))["disease"]
         own_class = torch.eye(len(classes))[labels[start : start + BATCH_SIZE]].to(device)
         (gradient,) = torch.autograd.grad(logits, feature_map, own_class)

@@ -8,6 +8,7 @@ from typing import Any, TextIO
 
 from leaflab.core.tables import guard_cell
 from leaflab.inference.model_info import ModelInfo
+from leaflab.inference.prediction import flat
 
 Rows = Iterable[Mapping[str, Any]]
 
@@ -21,7 +22,7 @@ def write_json(rows: Rows, info: ModelInfo, out: TextIO) -> None:
 
 def write_csv(rows: Rows, info: ModelInfo, out: TextIO) -> None:
     writer = csv.writer(out)
-    for index, row in enumerate(rows):
+    for index, row in enumerate(map(flat, rows)):
         if not index:
             writer.writerow(row)
         writer.writerow(map(guard_cell, row.values()))

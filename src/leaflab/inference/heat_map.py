@@ -5,7 +5,7 @@ from PIL import Image
 
 from leaflab.core.pixels import Pixels, needs_turn
 from leaflab.inference.model_info import ModelInfo
-from leaflab.inference.prediction import Floats
+from leaflab.tasks.task import Floats
 
 # Violet to yellow: legible on green and brown, and to red-green colour-blind eyes.
 _COLOURS = np.array([(20, 10, 60), (120, 30, 130), (240, 90, 50), (255, 240, 90)])

@@ -2,18 +2,33 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from leaflab.core.errors import LeaflabError
 
-FORMAT_VERSION = 1
-METADATA_KEY = "leaflab"
+FORMAT_VERSION = 2
+METADATA_KEY, LEARNED_FROM_KEY = "leaflab", "leaflab.learned_from"
 
 # The graph's names. Each task's logits are one more output, named after the task.
 PIXELS = "pixels"  # uint8 (photos, height, width, 3)
-STRANGENESS = "strangeness"  # (photos,): how far the features lie from the training photos'
+STRANGENESS = "strangeness"  # (photos,): how far the photo lies from the training photos
 HEAT_MAPS = "heat_maps"  # (photos, classes, rows, columns)
+KIND = "kind"  # (photos, kinds): the largest is the photo's kind; not in version 1
+REASONS = "reasons"  # (photos, reasons): the largest is why it is strange; not in version 1
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of photo that the model knows, and how its answers for that kind are judged."""
+
+    name: str  # "lab", for a leaf on a plain ground, or "field"; "any" in version 1
+    temperatures: dict[str, float]  # for each task that has one
+    unsure_below: float  # confidence
+    unknown_above: float  # strangeness
+    unsure_above: float | None = None  # strangeness
+    shortlist_above: float | None = None  # probability
 
 
 @dataclass(frozen=True)
@@ -30,17 +45,27 @@ class ModelInfo:
     photo_size: int  # the argument of load_photo
     height: int  # the arguments of to_network_input
     width: int
-    temperatures: dict[str, float]  # for each task
-    unsure_below: float  # confidence
-    unknown_above: float  # strangeness
+    kinds: list[Kind]
+    crop: str | None = None
+    severity_unit: str = "grade"
+    severity_limits: list[float] = field(default_factory=list)  # as Severity.limits
+    lesions: bool = False
+    weights: str | None = None  # a digest that a model and its int8 copy share
+    learned_from: tuple[str, ...] = field(default=(), repr=False)  # digests and looks of photos
     format_version: int = FORMAT_VERSION
 
     @property
-    def tasks(self) -> list[str]:
-        return list(self.temperatures)
+    def unsure_below(self) -> float:
+        return self.kinds[0].unsure_below
+
+    def to_json(self) -> dict[str, Any]:
+        """All but `learned_from`, which is long and which no answer needs."""
+        fields = asdict(replace(self, learned_from=()))
+        return {name: value for name, value in fields.items() if name != "learned_from"}
 
     def to_metadata(self) -> dict[str, str]:
-        return {METADATA_KEY: json.dumps(asdict(self))}
+        learned = json.dumps(self.learned_from)
+        return {METADATA_KEY: json.dumps(self.to_json()), LEARNED_FROM_KEY: learned}
 
     @classmethod
     def from_metadata(cls, metadata: Mapping[str, str], source: Path) -> "ModelInfo":
@@ -48,6 +73,12 @@ class ModelInfo:
             fields = json.loads(metadata[METADATA_KEY])
             if fields["format_version"] > FORMAT_VERSION:
                 raise LeaflabError(f"{source} comes from a newer leaflab; upgrade to open it")
-            return cls(**fields)
+            if fields["format_version"] == 1:
+                shared = ("temperatures", "unsure_below", "unknown_above")
+                fields["kinds"] = [{"name": "any"} | {name: fields.pop(name) for name in shared}]
+            fields["kinds"] = [Kind(**kind) for kind in fields["kinds"]]
+            return cls(
+                **fields, learned_from=tuple(json.loads(metadata.get(LEARNED_FROM_KEY, "[]")))
+            )
         except (KeyError, TypeError, ValueError):
             raise LeaflabError(f"{source} is not a model that leaflab exported") from None

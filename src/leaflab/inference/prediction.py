@@ -1,17 +1,26 @@
-"""The answer for one photo, and how it follows from the network's outputs."""
+"""The answer for one photo, and how it follows from the network's outputs.
+
+The phone page has the same rule in JavaScript, and a test holds the two to one table.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any, Literal, get_args
 
 from leaflab.core.pixels import Pixels
-from leaflab.inference.model_info import STRANGENESS, ModelInfo
+from leaflab.inference.model_info import KIND, REASONS, STRANGENESS, ModelInfo
+from leaflab.tasks.disease import TASK as DISEASE
+from leaflab.tasks.task import Floats, tasks_of
 
-Floats = NDArray[np.floating[Any]]
 Status = Literal["ok", "unsure", "unknown", "error"]
+Reason = Literal["no_leaf", "other_crop", "blurred", "dark", "unfamiliar"]
+ALL_REASONS: tuple[Reason, ...] = get_args(Reason)
+
+COLUMN_TYPES: dict[str, type] = {
+    **{"path": str, "status": str, "disease": str, "confidence": float, "severity": str},
+    **{"error": str, "reason": str, "shortlist": str, "severity_confidence": float},
+    **{"lesion_share": float, "lesions": int},
+}
 
 
 @dataclass(frozen=True)
@@ -22,49 +31,62 @@ class Prediction:
     confidence: float | None = None
     severity: str | None = None  # one of ModelInfo.grades
     error: str | None = None
+    reason: Reason | None = None  # why it is `unknown`
+    shortlist: tuple[str, ...] = ()  # the best guess, then others that it may well be
+    severity_confidence: float | None = None
+    lesion_share: float | None = None  # of the leaf's area
+    lesions: int | None = None
+    kind: str | None = None  # the name of one of ModelInfo.kinds
     strangeness: float | None = None
-    # For each task, in the order of ModelInfo.classes or .grades; the largest is the answer.
+    # For each task, in the order of its names; the largest is the answer.
     probabilities: dict[str, Floats] = field(default_factory=dict, repr=False, compare=False)
     # On request: the upright photo, and a coarse grid from 0 to 1 that covers it.
     pixels: Pixels | None = field(default=None, repr=False, compare=False)
     heat_map: Floats | None = field(default=None, repr=False, compare=False)
 
-    def to_row(self, info: ModelInfo) -> dict[str, Any]:
+    def to_json(self, info: ModelInfo) -> dict[str, Any]:
         return {column: getattr(self, column) for column in columns(info)}
+
+    def to_row(self, info: ModelInfo) -> dict[str, Any]:
+        return flat(self.to_json(info))
+
+
+def flat(answer: Mapping[str, Any]) -> dict[str, Any]:
+    """One value in each cell, for a table."""
+    return {k: ("; ".join(v) or None) if isinstance(v, tuple) else v for k, v in answer.items()}
 
 
 def columns(info: ModelInfo) -> list[str]:
-    return ["path", "status", "disease", "confidence", *["severity"] * bool(info.grades), "error"]
-
-
-def softmax(logits: Floats) -> Floats:
-    weights = np.exp(logits - logits.max(-1, keepdims=True), dtype=np.float64)
-    probabilities: Floats = weights / weights.sum(-1, keepdims=True)
-    return probabilities
+    """Version 1 files keep the columns that they always had, which end at `error`."""
+    names = list(COLUMN_TYPES)
+    absent = [] if info.grades else ["severity", "severity_confidence"]
+    absent += [] if info.lesions else ["lesion_share", "lesions"]
+    absent += names[names.index("error") + 1 :] if info.format_version == 1 else []
+    return [name for name in names if name not in absent]
 
 
 def decide(outputs: Mapping[str, Floats], info: ModelInfo) -> Prediction:
     """`outputs` are the graph's for one photo."""
-    logits = {task: outputs[task] / info.temperatures[task] for task in info.tasks}
-    probabilities = {"disease": softmax(logits["disease"])}
-    disease = info.classes[probabilities["disease"].argmax()]
-    confidence = float(probabilities["disease"].max())
-    severity = None
-    if info.grades:
-        # The disease decides: where healthy photos have no grade, that head never saw one.
-        grades = np.arange(len(info.grades))
-        possible = grades == 0 if disease in info.healthy else grades >= info.lowest_diseased_grade
-        probabilities["severity"] = softmax(np.where(possible, logits["severity"], -np.inf))
-        severity = info.grades[probabilities["severity"].argmax()]
+    kind = info.kinds[outputs[KIND].argmax() if KIND in outputs else 0]
+    probabilities: dict[str, Floats] = {}
+    fields: dict[str, Any] = {}
+    for task in tasks_of(info):
+        logits = outputs[task.name] / kind.temperatures.get(task.name, 1)
+        probabilities[task.name] = task.decode(logits, fields, info)
+        fields |= task.fields(probabilities[task.name], info)
+    if kind.shortlist_above is not None:
+        chances = probabilities[DISEASE.name]
+        count = max(1, (chances >= kind.shortlist_above).sum())
+        order = (-chances).argsort(kind="stable")
+        fields["shortlist"] = tuple(info.classes[index] for index in order[:count])
+
     strangeness = float(outputs[STRANGENESS])
     status: Status = "unknown"
-    if strangeness <= info.unknown_above:
-        status = "ok" if confidence >= info.unsure_below else "unsure"
+    if strangeness <= kind.unknown_above:
+        usual = kind.unsure_above is None or strangeness <= kind.unsure_above
+        status = "ok" if usual and fields["confidence"] >= kind.unsure_below else "unsure"
+    elif REASONS in outputs:
+        fields["reason"] = ALL_REASONS[outputs[REASONS].argmax()]
     return Prediction(
-        status,
-        disease=disease,
-        confidence=confidence,
-        severity=severity,
-        strangeness=strangeness,
-        probabilities=probabilities,
+        status, kind=kind.name, strangeness=strangeness, probabilities=probabilities, **fields
     )

@@ -15,7 +15,8 @@ from leaflab.core.pixels import Pixels, UnreadablePhoto, load_photo, to_network_
 from leaflab.core.threads import map_in_order, thread_count
 from leaflab.inference.heat_map import upright_heat_map
 from leaflab.inference.model_info import HEAT_MAPS, PIXELS, ModelInfo
-from leaflab.inference.prediction import Floats, Prediction, decide
+from leaflab.inference.prediction import DISEASE, Prediction, decide
+from leaflab.tasks.task import Floats
 
 
 class Session:
@@ -45,7 +46,7 @@ class Predictor:
     """
 
     def __init__(self, model_file: str | os.PathLike[str]) -> None:
-        file = Path(model_file)
+        self.file = file = Path(model_file)
         if not file.is_file():
             raise LeaflabError(f"there is no model file at {file}")
         try:
@@ -73,7 +74,7 @@ class Predictor:
         prediction = replace(decide(outputs, self.info), path=path)
         if not heat_map:
             return prediction
-        activation = outputs[HEAT_MAPS][prediction.probabilities["disease"].argmax()]
+        activation = outputs[HEAT_MAPS][prediction.probabilities[DISEASE.name].argmax()]
         grid = upright_heat_map(activation, pixels, self.info)
         return replace(prediction, pixels=pixels, heat_map=grid)
 
