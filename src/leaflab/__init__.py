@@ -2,6 +2,8 @@
 
 import os
 
+__version__ = "0.2.0"
+
 # Libraries read these as they are imported, so they are set before any of them is.
 for _name, _value in {
     "DO_NOT_TRACK": "1",

@@ -1,17 +1,33 @@
-"""The code that a file can run, found by following its imports, so that nobody keeps a list."""
+"""What a stage depends on: what dvc.yaml lists, and the code that its script can reach.
+
+The code is found by following imports, so that nobody keeps a list of files.
+"""
 
 import ast
+import json
 import re
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from pathlib import Path
 
-from leaflab.core.files import digest_of
+from leaflab.core.files import digest_of, is_junk, walk_files
+from leaflab.core.settings import Params, read_params
+from leaflab.core.workspace import OWN_NETWORKS
 
 LIBRARY = Path(__file__).parents[1]
 _MODULE = re.compile(r"(leaflab|pipeline)(\.\w+)*")
+_NETWORKS = LIBRARY.joinpath("models", "networks", "__init__.py").resolve()
 
 
-@cache
+def inputs_digest(stage: str, params: Params) -> str:
+    """Of the settings and files that dvc.yaml lists for a stage: it changes when DVC reruns it."""
+    entry = read_params(Path("dvc.yaml"))["stages"][stage]
+    names = [re.sub(r"\$\{(\w+)}", lambda key: params[key[1]], name) for name in entry["params"]]
+    settings = [reduce(getitem, name.split("."), params) for name in names]
+    files = [digest_of(Path(name).read_bytes()) for name in entry["deps"]]
+    return digest_of(json.dumps([settings, files], sort_keys=True, default=str).encode())
+
+
 def code_digest(file: str | Path) -> str:
     """The same wherever the library is installed, so that a clone reruns nothing."""
     digests = sorted(digest_of(found.read_bytes()) for found in code_reached(Path(file)))
@@ -23,8 +39,10 @@ def code_reached(file: Path) -> set[Path]:
     waiting = {file.resolve()}
     while waiting:
         reached |= waiting
-        waiting = {used for each in waiting if each.suffix == ".py" for used in _uses(each)}
-        waiting -= reached
+        used = {used for each in waiting if each.suffix == ".py" for used in _uses(each)}
+        if _NETWORKS in waiting:
+            used.update(file for file in _contents(OWN_NETWORKS) if file.suffix != ".md")
+        waiting = {file.resolve() for file in used} - reached
     return reached
 
 
@@ -34,8 +52,12 @@ def _uses(file: Path) -> frozenset[Path]:
 
     Importing a package as a whole counts for all of its modules, since they are found by name.
     """
+    try:
+        tree = ast.parse(file.read_bytes(), file)
+    except SyntaxError:  # the stage that imports it will say so
+        return frozenset()
     used: set[Path] = set()
-    for node in ast.walk(ast.parse(file.read_bytes(), file)):
+    for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and node.module:
             used.update(_module(node.module, whole=False))
             used.update(*(_module(f"{node.module}.{alias.name}") for alias in node.names))
@@ -43,25 +65,31 @@ def _uses(file: Path) -> frozenset[Path]:
             used.update(*(_module(alias.name) for alias in node.names))
         elif isinstance(node, ast.Constant) and isinstance(text := node.value, str):
             used.update(_module(text) if "." in text else ())
-            if text in _neighbours(file.parent):
-                used.update(_contents(file.with_name(text)))
+            if (name := text.partition("/")[0]) in _neighbours(file.parent):
+                used.update(_contents(file.with_name(name)))
     return frozenset(used)
 
 
 def _module(name: str, whole: bool = True) -> list[Path]:
+    """With the packages above it, but for leaflab's own, which holds the version."""
     if name == "leaflab" or not _MODULE.fullmatch(name):
         return []
     path = (LIBRARY.parent if name.startswith("leaflab") else Path.cwd()) / name.replace(".", "/")
     if path.is_dir():
-        return list(path.glob("*.py" if whole else "__init__.py"))
-    return [path.with_suffix(".py")] if path.with_suffix(".py").is_file() else []
+        files = list(path.glob("*.py" if whole else "__init__.py"))
+    else:
+        files = list(filter(Path.is_file, [path.with_suffix(".py")]))
+    return files and files + _module(name.rpartition(".")[0], whole=False)
 
 
 @cache
 def _neighbours(folder: Path) -> frozenset[str]:
     """Templates, tables and folders of them; a package is reached only by importing it."""
-    return frozenset(path.name for path in folder.iterdir() if not (path / "__init__.py").exists())
+    names = (path.name for path in folder.iterdir() if not (path / "__init__.py").exists())
+    return frozenset(name for name in names if not is_junk(name) and name != "__init__.py")
 
 
 def _contents(path: Path) -> list[Path]:
-    return [file for file in (path, *path.rglob("[!.]*")) if file.is_file()]
+    if path.is_dir():
+        return [path / name for name in walk_files(path)]
+    return [path] if path.exists() else []

@@ -4,8 +4,15 @@ import hashlib
 import os
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from leaflab.core.errors import LeaflabError
+
+_JUNK = frozenset(
+    {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir", "$recycle.bin"}
+    | {"system volume information", "__pycache__"}
+)
 
 
 def digest_of(content: bytes) -> str:
@@ -32,12 +39,6 @@ def write_bytes(target: Path, content: bytes) -> None:
 def write_text(target: Path, text: str) -> None:
     """Write UTF-8 with the line ends as given, so that hashes agree across systems."""
     write_bytes(target, text.encode())
-
-
-_JUNK = frozenset(
-    {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir", "$recycle.bin"}
-    | {"system volume information", "__pycache__"}
-)
 
 
 def is_junk(name: str) -> bool:
@@ -70,3 +71,42 @@ def walk_files(folder: Path, on_error: Callable[[OSError], None] | None = None) 
                 yield prefix + entry.name
 
     return sorted(walk(str(folder), "", frozenset(map(str, folder.resolve().parents))))
+
+
+@contextmanager
+def own_output(*targets: Path) -> Iterator[None]:
+    """Guards a command's outputs, each a file or a folder, which the block then writes.
+
+    It refuses before any work where they hold a file that leaflab did not write, or that was
+    edited since. A list of digests in the user's cache tells, so outputs need no mark of their own.
+    """
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    ledger = Path(cache, "leaflab", "written.txt")
+    written = set(ledger.read_bytes().split()) if os.access(ledger, os.R_OK) else set()
+    for file in _files_in(targets):
+        if file.stat().st_size and _entry(file) not in written:
+            raise LeaflabError(
+                f"{file} is already there, and is not as leaflab wrote it; "
+                "choose another output, or move it away"
+            )
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # without a cache, a second call is refused and nothing is lost
+            entries = set(map(_entry, _files_in(targets))) - written
+            ledger.parent.mkdir(parents=True, exist_ok=True)
+            with ledger.open("ab") as lines:
+                lines.write(b"".join(entry + b"\n" for entry in entries))
+
+
+def _files_in(targets: tuple[Path, ...]) -> Iterator[Path]:
+    for target in targets:
+        files = [target / name for name in walk_files(target)] if target.is_dir() else [target]
+        yield from filter(Path.is_file, files)
+
+
+def _entry(file: Path) -> bytes:
+    """With the path, since a model or a photo that was copied to an output is still the user's."""
+    with file.open("rb") as content:
+        digest = hashlib.file_digest(content, "sha256").digest()
+    return digest_of(os.fsencode(file.resolve()) + digest).encode()

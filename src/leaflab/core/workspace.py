@@ -1,8 +1,15 @@
 """Where a run reads and writes."""
 
+import itertools
 import os
 from dataclasses import dataclass
 from pathlib import Path
+
+from leaflab.core.files import digest_of, write_bytes
+
+# Beside the stage's own dvc.yaml, so that a queued experiment builds the network that was queued.
+OWN_NETWORKS = Path("networks")
+SPLIT_NOTE = ".split.digest"  # of results/split.csv as it was written
 
 
 @dataclass(frozen=True)
@@ -25,3 +32,31 @@ class Workspace:
     def resolve(self, typed_path: str) -> Path:
         """A path from the settings, which is relative to the real project."""
         return (self.root / Path(typed_path).expanduser()).resolve()
+
+    def hand_out_split(self) -> None:
+        """Copy the split's table to results/split.csv, keeping what a user changed there.
+
+        That file is no DVC output: `dvc exp run` resets those before any stage can look at them.
+        """
+        self.keep_edited_split()
+        table = (self.data / "split-table.csv").read_bytes()
+        write_bytes(self.results / "split.csv", table)
+        write_bytes(self.results / SPLIT_NOTE, digest_of(table).encode())
+
+    def keep_edited_split(self) -> Path | None:
+        """Move an edited results/split.csv to where no stage writes, and say where."""
+        file, note = self.results / "split.csv", self.results / SPLIT_NOTE
+        if not file.exists():
+            return None
+        content = file.read_bytes()
+        known = [note.read_text()] if note.exists() else []
+        if (table := self.data / "split-table.csv").exists():
+            known.append(digest_of(table.read_bytes()))
+        if digest_of(content) in known:
+            return None
+        names = (f"split-edited{f'-{n}' * (n > 1)}.csv" for n in itertools.count(1))
+        kept = next(self.root / name for name in names if not (self.root / name).exists())
+        write_bytes(kept, content)
+        file.unlink()
+        print(f"You edited results/split.csv, which every run writes. It is kept as {kept.name}.")
+        return kept

@@ -117,7 +117,7 @@ def _git_commit() -> str:
 
 REQUIREMENTS = ("mlflow", "numpy", "onnxruntime", "pandas", "pillow", "pillow-heif")
 PACKAGE = Path(__file__).parents[1]
-PREDICTION_CODE = ("__init__.py", "core/*.py", "inference/*.py", "tracking/pyfunc.py")
+PREDICTION_CODE = ("__init__.py", "core/*.py", "inference/*.py", "tasks/*.py", "tracking/pyfunc.py")
 
 
 def write_model_folder(folder: Path, results: Path) -> None:

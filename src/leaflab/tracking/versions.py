@@ -9,12 +9,12 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
+from sklearn.metrics import f1_score
 
 from leaflab.core.errors import LeaflabError
 from leaflab.core.records import AuditedPhoto, Labels, PlacedPhoto, read_table
 from leaflab.core.store import PhotoStore
 from leaflab.core.workspace import Workspace
-from leaflab.evaluation.metrics import ClassScores, confusion_matrix
 from leaflab.evaluation.scores import answer_all
 from leaflab.inference.predictor import Predictor
 from leaflab.tracking.registry import MODEL_FILE, download
@@ -133,6 +133,5 @@ def mean_macro_f1(
 
 def macro_f1_by_name(pairs: Sequence[tuple[str, str | None]]) -> float:
     """Of (label, answer) pairs. A class or a task that the model lacks counts against it."""
-    names = list(dict.fromkeys(name for pair in pairs for name in pair))
-    truth, guesses = np.array([[names.index(name) for name in pair] for pair in pairs]).T
-    return ClassScores.of(confusion_matrix(truth, guesses, len(names))).macro()["macro_f1"]
+    truth, guesses = [label for label, _ in pairs], [answer or "" for _, answer in pairs]
+    return float(f1_score(truth, guesses, labels=sorted(set(truth)), average="macro"))
