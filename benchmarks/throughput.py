@@ -19,9 +19,10 @@ from leaflab.core.devices import choose_device
 from leaflab.core.settings import read_params
 from leaflab.models.leafnet import LeafNet
 from leaflab.models.registry import build_model
+from leaflab.tasks.task import Lesson
 from leaflab.training.batches import Batch
-from leaflab.training.device import Processes
 from leaflab.training.learner import Learner
+from leaflab.training.processes import Processes
 from leaflab.training.stage import TrainSettings
 
 FIVE = ["sa_shufflenetv2", "pyconv_do_resnet50", "sg_ica_mobilenetv3"]
@@ -49,7 +50,9 @@ def plain_loop(model: LeafNet, settings: TrainSettings, device: torch.device) ->
 
 
 def leaflab_loop(model: LeafNet, settings: TrainSettings, device: torch.device) -> Loop:
-    learner = Learner(model, settings.recipe, torch.ones(5), None, device, Processes())
+    weights = {name: torch.ones(head.out_features) for name, head in model.heads.items()}
+    lesson = Lesson(None, weights, settings.recipe.label_smoothing)
+    learner = Learner(model, settings.recipe, lesson, None, device, Processes())
 
     def run(batch: Batch, steps: int) -> float:
         return learner.learn(itertools.repeat(batch, steps), [0.2] * steps)["loss"]

@@ -1,5 +1,7 @@
 """Train the chosen model. Under torchrun, every process runs this and one writes."""
 
+from dataclasses import replace
+
 from leaflab.audit.stage import AuditSettings
 from leaflab.composites.stage import Composite
 from leaflab.core.records import Labels, PlacedPhoto, read_table
@@ -24,7 +26,7 @@ def read_examples(params: Params, workspace: Workspace) -> tuple[list[PlacedPhot
     labels = Labels.load(workspace.data / "labels.json")
     examples = Examples.gather(labels, photos, composites, store, masks.mask)
     masks.ensure(photo for photo in examples.train if photo.digest in examples.backgrounds)
-    return photos, examples
+    return photos, replace(examples, workspace=workspace)
 
 
 def run(params: Params, workspace: Workspace) -> None:

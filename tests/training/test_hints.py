@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from leaflab.models.registry import build_model
-from leaflab.training.hints import Student, Tapped, hint_loss
+from leaflab.training.teacher import Student, hint_loss
 
 SA_SHUFFLENET = "shufflenetv2", dict.fromkeys(("sa_stage", "lfn", "rfb", "spd_conv"), True)
 MOBILENET = "timm", {"name": "mobilenetv3_large_100"}
@@ -17,30 +17,33 @@ def network(family, options):
 @pytest.mark.parametrize(
     ("kind", "widths"),
     [
-        (SA_SHUFFLENET, {4: 48, 2: 96, 1: 1024}),
-        (MOBILENET, {4: 40, 2: 112, 1: 960}),
-        (TRANSFORMER, {1: 128}),
+        (SA_SHUFFLENET, [48, 96, 1024]),
+        (MOBILENET, [40, 112, 960]),
+        (TRANSFORMER, [128]),
     ],
 )
 def test_the_maps_are_those_between_stages_and_the_answers_stay(kind, widths):
-    tapped, pixels = Tapped(network(*kind)), torch.randint(255, (2, 64, 96, 3))
-    logits, maps = tapped(pixels)
-    assert tapped.widths == widths
-    assert all(found.shape[3] == level * maps[1].shape[3] for level, found in maps.items())
-    assert torch.equal(logits["disease"], tapped.model(pixels)["disease"])
+    model, pixels = network(*kind).eval(), torch.randint(255, (2, 64, 96, 3))
+    maps = model.maps(pixels)
+    assert model.map_widths()[-3:] == widths
+    assert all(found.shape[3] == 2**n * maps[-1].shape[3] for n, found in enumerate(maps[::-1]))
+    assert torch.equal(model.outputs(pixels, maps)["disease"], model(pixels)["disease"])
 
 
 @pytest.mark.parametrize("kind", [MOBILENET, TRANSFORMER])
 def test_hints_alone_teach_the_first_layer(kind):
-    teacher, model = Tapped(network(*kind)), network(*SA_SHUFFLENET)
-    student, pixels = Student(model, teacher.widths).train(), torch.randint(255, (4, 64, 64, 3))
+    teacher, model = network(*kind).eval(), network(*SA_SHUFFLENET)
+    student, pixels = (
+        Student(model, teacher.map_widths()).train(),
+        torch.randint(255, (4, 64, 64, 3)),
+    )
     with torch.no_grad():
-        _, maps = teacher(pixels)
+        maps = teacher.maps(pixels)
     hint_loss(student(pixels)[1], maps).backward()
     assert next(model.parameters()).grad.any()
     assert all(weight.grad.any() for weight in student.guessers.parameters())
 
 
 def test_a_guess_of_the_mean_misses_all_of_the_variance():
-    maps = {1: 5 + torch.randn(8, 2, 4, 4) * torch.tensor([1, 100]).view(2, 1, 1)}
-    assert hint_loss({1: torch.zeros(8, 2, 4, 4)}, maps).item() == pytest.approx(1, abs=0.01)
+    maps = [5 + torch.randn(8, 2, 4, 4) * torch.tensor([1, 100]).view(2, 1, 1)]
+    assert hint_loss([torch.zeros(8, 2, 4, 4)], maps).item() == pytest.approx(1, abs=0.01)

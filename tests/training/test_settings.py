@@ -27,13 +27,6 @@ def test_the_run_overrides_the_model_which_overrides_the_recipe(params):
     assert count_epochs(recipe, photos_per_epoch=50_000) == 300
 
 
-def test_a_recipe_may_leave_out_the_keys_that_version_0_1_lacks(params):
-    optional = {"head_learning_rate": None, "keep_statistics": False, "varied_scenes": False}
-    stored = {key: v for key, v in params["recipes"]["fast"].items() if key not in optional}
-    recipe = TrainSettings.read(params | {"model": "resnet18", "recipes": {"fast": stored}}).recipe
-    assert recipe.model_dump(include=set(optional)) == optional
-
-
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

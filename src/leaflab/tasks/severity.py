@@ -26,6 +26,10 @@ class Severity(Task):
         possible = grades == 0 if healthy else grades >= info.lowest_diseased_grade
         return softmax(np.where(possible, logits, -np.inf))
 
+    def fields(self, probabilities: Floats, info: Any) -> dict[str, Any]:
+        confidence = float(probabilities.max())
+        return {**super().fields(probabilities, info), "severity_confidence": confidence}
+
     def figures(self, truth: Sequence[int], probabilities: Sequence[Floats]) -> dict[str, float]:
         within_one = np.mean(abs(np.argmax(probabilities, 1) - truth) <= 1)
         return {**super().figures(truth, probabilities), "within_one": float(within_one)}

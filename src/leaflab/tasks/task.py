@@ -6,7 +6,7 @@ import importlib
 import pkgutil
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,12 +29,21 @@ def softmax(logits: Floats) -> Floats:
     return probabilities
 
 
+class Lesson(NamedTuple):
+    """What a loss may need beside the batch."""
+
+    labels: Labels
+    weights: Mapping[str, Tensor]  # each task's `weights`
+    smoothing: float
+
+
 class Task:
     """A choice among names for each photo. `labels` are the data's, or a model file's record."""
 
     name: str
     rank: int  # a task may read the answers of those with a lower one
     per_pixel = False  # its head takes the images and the feature maps, and its targets are maps
+    kappa: str | None = None  # how Cohen's kappa weighs a mistake
 
     def names(self, labels: Any) -> Sequence[str]:
         """What it chooses among; empty where the data has no such labels."""
@@ -43,6 +52,14 @@ class Task:
     def target(self, photo: PlacedPhoto, labels: Labels, store: PhotoStore | None = None) -> Any:
         """An index into `names`, or UNLABELLED. A per-pixel task may give a map of the photo."""
         raise NotImplementedError
+
+    def example(self, photo: PlacedPhoto, pixels: Any, examples: Any, rng: Any) -> tuple[Any, Any]:
+        """The pixels and the target that training shows. `rng` is None for validation."""
+        return pixels, self.target(photo, examples.labels, examples.store)
+
+    def repeated(self, photos: Sequence[PlacedPhoto]) -> Sequence[PlacedPhoto]:
+        """The training photos as an epoch shows them, for a task whose labels are scarce."""
+        return photos
 
     def needs_whole_leaf(self, photo: PlacedPhoto) -> bool:
         """Whether a crop, or a second leaf, would make the photo's label wrong."""
@@ -57,9 +74,10 @@ class Task:
         """How much each name counts in the loss, given the training photos' targets."""
         return np.ones(size)
 
-    def loss(self, logits: Tensor, targets: Tensor, weights: Tensor, smoothing: float) -> Tensor:
-        each = smoothed_cross_entropy(logits, targets, smoothing) * weights[targets]
-        return each.sum() / (targets != UNLABELLED).sum().clamp(min=1)
+    def loss(self, logits: Tensor, targets: Mapping[str, Tensor], lesson: Lesson) -> Tensor:
+        own, weights = targets[self.name], lesson.weights[self.name]
+        each = smoothed_cross_entropy(logits, own, lesson.smoothing) * weights[own]
+        return each.sum() / (own != UNLABELLED).sum().clamp(min=1)
 
     def tally(self, logits: Tensor, targets: Tensor) -> list[Tensor]:
         """For the training curves: summed loss, right answers, and what both are divided by."""
@@ -88,8 +106,6 @@ class Task:
             every = range(len(probabilities[0]))
             figures["kappa"] = cohen_kappa_score(truth, answers, labels=every, weights=self.kappa)
         return {name: float(value) for name, value in figures.items()}
-
-    kappa: str | None = None  # how Cohen's kappa weighs a mistake
 
 
 def smoothed_cross_entropy(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:

@@ -1,4 +1,4 @@
-"""Random changes to training photos. Geometry is one warp and colour is one matrix, for speed."""
+"""Random changes to training photos, which carry their maps along."""
 
 from typing import Any
 
@@ -6,22 +6,21 @@ import albumentations as A
 import cv2
 import numpy as np
 
-from leaflab.core.pixels import Pixels, needs_turn
+from leaflab.core.pixels import needs_turn
 from leaflab.training.stage import Augmentation
 
-_LUMA = np.array([0.299, 0.587, 0.114])
 # Past this, turning an oblong photo would leave the frame mostly empty.
 _SLIGHT_TURN = 8
 
 
-class Reframe(A.ImageOnlyTransform):
+class Reframe(A.Affine):
     """Flip, turn, zoom and shift a photo into the network's frame.
 
     `whole` keeps all of the photo in view, and none of it twice, so that its severity holds.
     """
 
     def __init__(self, strength: Augmentation, size: tuple[int, int], whole: bool) -> None:
-        super().__init__(p=1)
+        super().__init__(border_mode=cv2.BORDER_REPLICATE if whole else cv2.BORDER_REFLECT, p=1)
         self.strength, self.size, self.whole = strength, size, whole
 
     def _angle(self) -> float:
@@ -33,50 +32,36 @@ class Reframe(A.ImageOnlyTransform):
         upright = step * round(angle / step)
         return float(upright + (angle - upright) * 2 * _SLIGHT_TURN / step)
 
-    def apply(self, img: Pixels, *args: Any, **params: Any) -> Pixels:
+    def get_params_dependent_on_data(self, params: Any, data: Any) -> dict[str, Any]:
         strength, rng = self.strength, self.random_generator
         height, width = self.size
-        if needs_turn(img, height, width):
-            img = np.ascontiguousarray(np.rot90(img))
+        img = data["image"]
+        turned = needs_turn(img, height, width)
         frame, source = np.array([width, height]), np.array(img.shape[1::-1])
 
         scale = np.exp(rng.uniform(*np.log(strength.zoom)))
         scale = scale * np.exp(rng.uniform(-1, 1) * strength.stretch * np.array([0.5, -0.5]))
         if strength.flip and rng.random() < 0.5:
             scale[0] *= -1
-        linear = cv2.getRotationMatrix2D((0, 0), self._angle(), 1)[:, :2] * scale * frame / source
+        linear = cv2.getRotationMatrix2D((0, 0), self._angle(), 1)[:, :2] * scale * frame
+        linear = (linear @ [[0, 1], [-1, 0]] if turned else linear) / source
         room = strength.shift * frame
         if self.whole:
             linear /= max(1, (np.abs(linear) @ source / frame).max())
             room = np.minimum(room, (frame - np.abs(linear) @ source) / 2)
         centre = (frame - 1) / 2 + rng.uniform(-1, 1, 2) * room
         warp = np.column_stack([linear, centre - linear @ (source - 1) / 2])
-        border = cv2.BORDER_REPLICATE if self.whole else cv2.BORDER_REFLECT
-        return np.asarray(cv2.warpAffine(img, warp, (width, height), borderMode=border), np.uint8)
+        return {"matrix": np.vstack([warp, [0, 0, 1]]), "output_shape": self.size}
 
 
-class Relight(A.ImageOnlyTransform):
-    """Change saturation, white balance, brightness and contrast."""
-
-    def __init__(self, strength: Augmentation, times: float) -> None:
-        super().__init__(p=1)
-        self.strength, self.times = strength, times
-
-    def apply(self, img: Pixels, *args: Any, **params: Any) -> Pixels:
-        strength, rng = self.strength, self.random_generator
-        limits = self.times * np.array(
-            [strength.saturation, strength.brightness, strength.contrast]
-        )
-        saturation, brightness, contrast = np.exp(rng.uniform(-limits, limits))
-        gains = brightness * np.exp(self.times * rng.uniform(-strength.tint, strength.tint, 3))
-        mix = gains[:, None] * (saturation * np.eye(3) + (1 - saturation) * _LUMA)
-        grey = brightness * _LUMA @ cv2.mean(img)[:3]
-        matrix = np.column_stack([contrast * mix, np.full(3, (1 - contrast) * grey)])
-        return np.asarray(cv2.transform(img, matrix), np.uint8)
-
-
-def camera_changes(strength: Augmentation) -> list[Any]:
+def light_changes(strength: Augmentation, times: float) -> list[Any]:
+    brightness, contrast, saturation, tint = (
+        (float(np.exp(-times * limit)), float(np.exp(times * limit)))
+        for limit in (strength.brightness, strength.contrast, strength.saturation, strength.tint)
+    )
     return [
+        A.ColorJitter(brightness, contrast, saturation, hue=(0, 0), p=1),
+        A.MultiplicativeNoise(tint, per_channel=True, p=1),
         A.GaussianBlur(sigma_limit=(0.3, 1.2), p=strength.blur),
         A.GaussNoise(std_range=(0.01, 0.05), p=strength.noise),
     ]

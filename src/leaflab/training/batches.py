@@ -1,28 +1,33 @@
 """Draws to tensors. Photos stream from the store, so memory does not grow with their number."""
 
+import copy
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
 import torch
-from albumentations import ImageOnlyTransform
 from torch import Tensor
 from torch.utils.data import Dataset
 
 from leaflab.composites.render import compose, lift
-from leaflab.core.pixels import Pixels, to_network_input
+from leaflab.core.pixels import Pixels, needs_turn, to_network_input
 from leaflab.core.records import PhotoFile, PlacedPhoto
+from leaflab.tasks.task import tasks_of
 from leaflab.training import scenery
-from leaflab.training.augmentation import Reframe, Relight, camera_changes
+from leaflab.training.augmentation import Reframe, light_changes
 from leaflab.training.draws import Draw, Examples
 from leaflab.training.stage import Recipe
 
-NO_GRADE = -1
 _BYTES_FOR_LEAVES = 400_000_000  # lifting a leaf costs more than pasting it, so some are kept
 _FOLIAGES = 60  # each is drawn once, and then cropped anew like any background
-Batch = tuple[Tensor, dict[str, Tensor]]  # uint8 pixels, and class numbers for each task
+Batch = tuple[Tensor, dict[str, Tensor]]  # uint8 pixels, and each task's targets
+Size = tuple[int, int]
+Maps = dict[str, Pixels]  # the targets of per-pixel tasks
+Shown = tuple[Pixels, Maps]
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,7 @@ class Order:
     """All that decides a batch, so that any worker, or a resumed run, makes the same one."""
 
     draws: Sequence[Draw]
-    size: tuple[int, int]
+    size: Size
     seed: int | None = None  # None for validation, which is not augmented
 
 
@@ -38,6 +43,8 @@ class Batches(Dataset[Batch]):
     def __init__(self, examples: Examples, recipe: Recipe) -> None:
         self.store, self.mask, self.labels = examples.store, examples.mask, examples.labels
         self.strength, self.composite_light = recipe.augmentation, recipe.composite_light
+        self.examples = examples
+        self.tasks, self.whole = tasks_of(self.labels), examples.needs_whole_leaf
         self.spare_bytes = _BYTES_FOR_LEAVES
         self._leaves: dict[str, Pixels] = {}
         self.varied_scenes, self.backgrounds = recipe.varied_scenes, examples.backgrounds
@@ -71,45 +78,78 @@ class Batches(Dataset[Batch]):
             return self._foliage(int(rng.integers(_FOLIAGES)))
         return self.store.pixels(planned)
 
-    def _augmented(self, draws: Sequence[Draw], size: tuple[int, int], seed: int) -> list[Pixels]:
-        rng = np.random.default_rng(seed)
+    def _pasted(self, draw: Draw, size: Size, shown: Shown, rng: np.random.Generator) -> Shown:
+        assert draw.background
+        pixels, maps = shown
+        first = lift(pixels, self.mask(draw.photo)) if maps else self._leaf(draw.photo)
+        leaves = [first, *map(self._leaf, draw.companions)]
+        # Foliage would change the share of lesions that a label stands for.
+        if self.varied_scenes and not self.whole(draw.photo):
+            background = self._varied_background(draw.background, rng)
+            return scenery.as_shot_outdoors(compose(leaves, background, size, False, rng), rng), {}
+        background, whole = self.store.pixels(draw.background), self.whole(draw.photo)
+
+        def pasted_alike(marks: Pixels) -> Pixels:
+            """Each code is pasted as a colour on black, with the photo's own random numbers."""
+            codes = np.resize(np.unique(marks[marks > 0]), 3)
+            leaf = lift(255 * np.equal.outer(marks, codes).view(np.uint8), self.mask(draw.photo))
+            colours = compose([leaf], 0 * background, size, whole, copy.deepcopy(rng))
+            return codes[colours.argmax(2)] * (colours.sum(2) > 127)
+
+        maps = {task: pasted_alike(marks) for task, marks in maps.items()}
+        return compose(leaves, background, size, whole, rng), maps
+
+    def _augmenter(self, size: Size, rng: np.random.Generator) -> Callable[[Draw, Shown], Shown]:
         reframe = {whole: Reframe(self.strength, size, whole) for whole in (False, True)}
-        lab_light, field_light = (Relight(self.strength, n) for n in (1, self.composite_light))
-        camera = camera_changes(self.strength)
+        lab, outdoor = (light_changes(self.strength, n) for n in (1, self.composite_light))
         # Compose would mix in the loader's worker, and with it the machine's number of cores.
-        changes: list[ImageOnlyTransform] = [*reframe.values(), lab_light, field_light, *camera]
-        for change in changes:
+        for change in (*reframe.values(), *lab, *outdoor):
             change.set_random_seed(int(rng.integers(2**32)))
 
-        def render(draw: Draw) -> Pixels:
-            graded = draw.photo.severity is not None
-            if draw.background is None:
-                image = reframe[graded](image=self.store.pixels(draw.photo))["image"]
+        def render(draw: Draw, shown: Shown) -> Shown:
+            if draw.background:
+                image, maps = self._pasted(draw, size, shown, rng)
             else:
-                leaves = [self._leaf(photo) for photo in (draw.photo, *draw.companions)]
-                # Foliage would change the share of lesions that a grade stands for.
-                if self.varied_scenes and not graded:
-                    background = self._varied_background(draw.background, rng)
-                    scene = compose(leaves, background, size, graded, rng)
-                    image = scenery.as_shot_outdoors(scene, rng)
-                else:
-                    image = compose(leaves, self.store.pixels(draw.background), size, graded, rng)
-            for change in (field_light if draw.background else lab_light, *camera):
+                change = reframe[self.whole(draw.photo)]
+                change.add_targets(dict.fromkeys(shown[1], "mask"))
+                maps = change(image=shown[0], **shown[1])
+                image = maps.pop("image")
+            for change in outdoor if draw.background else lab:
                 image = change(image=image)["image"]
-            return np.asarray(image)
+            return image, maps
 
-        return [render(draw) for draw in draws]
+        return render
+
+    def _unchanged(self, draw: Draw, shown: Shown, size: Size) -> Shown:
+        pixels, maps = shown
+        turns, nearest = int(needs_turn(pixels, *size)), cv2.INTER_NEAREST_EXACT
+        return to_network_input(pixels, *size), {
+            task: np.asarray(cv2.resize(np.rot90(marks, turns), size[::-1], interpolation=nearest))
+            for task, marks in maps.items()
+        }
 
     def __getitem__(self, order: Order) -> Batch:
-        photos = [draw.photo for draw in order.draws]
-        if order.seed is None:
-            images = [to_network_input(self.store.pixels(photo), *order.size) for photo in photos]
-        else:
-            images = self._augmented(order.draws, order.size, order.seed)
-        targets = {"disease": [self.labels.classes.index(photo.disease) for photo in photos]}
-        if self.labels.severity:
-            targets["severity"] = [NO_GRADE if p.severity is None else p.severity for p in photos]
-        return torch.from_numpy(np.stack(images)), {k: torch.tensor(v) for k, v in targets.items()}
+        size, rng = order.size, None if order.seed is None else np.random.default_rng(order.seed)
+        render = self._augmenter(size, rng) if rng else partial(self._unchanged, size=size)
+        images, rows = [], []
+        for draw in order.draws:
+            pixels, row = self.store.pixels(draw.photo), {}
+            for task in self.tasks:
+                pixels, row[task.name] = task.example(draw.photo, pixels, self.examples, rng)
+            image, maps = render(draw, (pixels, {name: v for name, v in row.items() if np.ndim(v)}))
+            images.append(image)
+            rows.append(row | maps)
+
+        def stacked(name: str, shape: Any) -> Tensor:
+            return torch.from_numpy(np.stack([np.full(shape, r[name], np.int64) for r in rows]))
+
+        targets = {t.name: stacked(t.name, size if t.per_pixel else ()) for t in self.tasks}
+        return torch.from_numpy(np.stack(images)), targets
+
+
+def core_count() -> int:
+    """Those that this process may use, which under SLURM are not all of the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _single_threaded(_worker: int = 0) -> None:
@@ -122,7 +162,7 @@ class Loader:
 
     def __init__(self, batches: Batches, device: torch.device) -> None:
         _single_threaded()
-        cores = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        cores = core_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         workers = min(cores // 8 if device.type == "cpu" else max(0, cores - 1), 14)
         batches.spare_bytes //= max(1, workers)
         self._orders: list[Order] = []
@@ -140,6 +180,7 @@ class Loader:
 
     def __call__(self, orders: Sequence[Order]) -> Iterator[Batch]:
         self._orders[:] = orders
+        ahead = self._device.type == "cuda"  # on MPS such a copy can deliver garbage
         for pixels, targets in self._loader:
-            moved = {k: v.to(self._device, non_blocking=True) for k, v in targets.items()}
-            yield pixels.to(self._device, non_blocking=True), moved
+            moved = {k: v.to(self._device, non_blocking=ahead) for k, v in targets.items()}
+            yield pixels.to(self._device, non_blocking=ahead), moved

@@ -19,6 +19,7 @@ class Progress:
     history: list[dict[str, float]] = field(default_factory=list)
     seconds: float = 0.0
     photos: int = 0
+    finished: str | None = None
     learner: list[Any] | None = None
     kept_epoch: int = 0
     kept_weights: dict[str, Any] | None = None

@@ -12,7 +12,13 @@ from leaflab.core.files import digest_of
 from leaflab.core.pixels import Pixels
 from leaflab.core.records import Labels, PhotoFile, PlacedPhoto
 from leaflab.core.store import PhotoStore
+from leaflab.core.workspace import Workspace
+from leaflab.tasks.task import tasks_of
 from leaflab.training.stage import Recipe
+
+# Past these, a few photos would be learnt by heart.
+_MOST_FIELD_REPEATS = 8
+_MOST_LEAF_REPEATS = 3
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,7 @@ class Examples:
     backgrounds: Mapping[str, Sequence[PhotoFile]]  # by the digest of each leaf that is pasted
     store: PhotoStore
     mask: Callable[[PhotoFile], Pixels]
+    workspace: Workspace | None = None  # for a task that keeps files of its own
 
     @classmethod
     def gather(
@@ -43,16 +50,14 @@ class Examples:
             mask,
         )
 
+    def needs_whole_leaf(self, photo: PlacedPhoto) -> bool:
+        return any(task.needs_whole_leaf(photo) for task in tasks_of(self.labels))
+
     def digest(self) -> str:
         photos = [photo.model_dump_json() for photo in (*self.train, *self.val)]
         pasted = [(leaf, [b.digest for b in found]) for leaf, found in self.backgrounds.items()]
         content = [self.labels.model_dump(), self.store.photo_size, photos, pasted]
         return digest_of(json.dumps(content).encode())
-
-
-# Past these, a few photos would be learnt by heart.
-_MOST_FIELD_REPEATS = 8
-_MOST_LEAF_REPEATS = 3
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,7 @@ def _composited(
             photo = kin[rng.integers(len(kin))]
         backgrounds = examples.backgrounds[photo.digest]
         # More leaves would change the share of lesions that the grade stands for.
-        count = rng.integers(recipe.companions + 1) if photo.severity is None else 0
+        count = 0 if examples.needs_whole_leaf(photo) else rng.integers(recipe.companions + 1)
         companions = tuple(kin[index] for index in rng.integers(len(kin), size=count))
         return Draw(photo, backgrounds[int(rng.integers(len(backgrounds)))], companions)
 
@@ -93,8 +98,11 @@ def _composited(
 
 def draw_epoch(examples: Examples, recipe: Recipe, rng: np.random.Generator) -> list[Draw]:
     """Every epoch of a training has the same length."""
-    lab = [photo for photo in examples.train if not photo.field] * recipe.copies
-    field = [photo for photo in examples.train if photo.field] * recipe.copies
+    photos = examples.train
+    for task in tasks_of(examples.labels):
+        photos = task.repeated(photos)
+    lab = [photo for photo in photos if not photo.field] * recipe.copies
+    field = [photo for photo in photos if photo.field] * recipe.copies
     draws = _composited(lab, examples, recipe, rng)
     if recipe.composite_share is None:
         draws += [

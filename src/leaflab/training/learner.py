@@ -7,34 +7,21 @@ import torch
 from torch import Tensor
 from torch.nn.parallel import DistributedDataParallel
 
+from leaflab.core.devices import autocast, choose_precision
 from leaflab.models.leafnet import LeafNet
-from leaflab.training.batches import NO_GRADE, Batch
+from leaflab.tasks.task import Lesson
+from leaflab.training.batches import Batch
 from leaflab.training.depthwise import speed_up_depthwise
-from leaflab.training.device import Processes, autocast, choose_precision, keep_freed_memory
 from leaflab.training.graphs import GraphedStep
-from leaflab.training.hints import Student
-from leaflab.training.loss import label_loss, smoothed_cross_entropy
 from leaflab.training.optimizers import (
     build_optimizers,
     drop_paths,
     freeze_first_layers,
     pretrained_norms,
 )
+from leaflab.training.processes import Processes, keep_freed_memory
 from leaflab.training.stage import Recipe
-from leaflab.training.teacher import TEACHER_SHARE, Teacher
-
-
-def _tally(logits: Mapping[str, Tensor], targets: Mapping[str, Tensor]) -> Tensor:
-    """For each task: summed loss, right answers and labelled photos. It stays on the device."""
-    rows = [
-        [
-            smoothed_cross_entropy(logits[task].detach(), target, 0).sum(),
-            (logits[task].argmax(1) == target).sum(),
-            (target != NO_GRADE).sum(),
-        ]
-        for task, target in targets.items()
-    ]
-    return torch.stack([torch.stack(row) for row in rows])
+from leaflab.training.teacher import TEACHER_SHARE, Student, Teacher
 
 
 class Learner:
@@ -42,7 +29,7 @@ class Learner:
         self,
         model: LeafNet,
         recipe: Recipe,
-        class_weights: Tensor,
+        lesson: Lesson,
         teacher: Teacher | None,
         device: torch.device,
         processes: Processes,
@@ -50,8 +37,8 @@ class Learner:
         self.model, self.recipe, self.teacher = model, recipe, teacher
         self.device, self.processes = device, processes
         self.precision = choose_precision(device)
-        self.class_weights = class_weights.to(device)
-        hinted = teacher.tapped.widths if teacher and not model.backbone.pretrained else {}
+        self.lesson = lesson._replace(weights={k: v.to(device) for k, v in lesson.weights.items()})
+        hinted = teacher.model.map_widths() if teacher and not model.backbone.pretrained else []
         self._student = student = Student(model, hinted)
         for network in [student, teacher.model] if teacher else [student]:
             network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -62,8 +49,7 @@ class Learner:
         if recipe.keep_statistics:
             self.frozen += pretrained_norms(model)
         drop_paths(model, recipe.drop_path)
-        steps_in = torch.bfloat16 if self.precision == torch.bfloat16 else torch.float32
-        self.optimizers = build_optimizers(model, student.guessers, recipe, steps_in)
+        self.optimizers = build_optimizers(model, student.guessers, recipe)
         self.scaler = torch.GradScaler(device.type, enabled=self.precision == torch.float16)
         self._forward = DistributedDataParallel(student) if processes.count > 1 else student
         self._peak_rates = torch.tensor([group["lr"] for group in self._groups()], device=device)
@@ -79,9 +65,11 @@ class Learner:
         pixels, targets = batch
         with autocast(self.device, self.precision):
             logits, guesses = self._forward(pixels)
-            loss = label_loss(logits, targets, self.class_weights, self.recipe.label_smoothing)
+            losses = {t: t.loss(logits[t.name], targets, self.lesson) for t in self.model.tasks}
+            loss = torch.stack([value for t, value in losses.items() if not t.per_pixel]).mean()
             if self.teacher:
                 loss = loss.lerp(self.teacher.loss(pixels, logits, guesses), TEACHER_SHARE)
+            loss = sum((value for task, value in losses.items() if task.per_pixel), loss)
         self.scaler.scale(loss).backward()
         for group, rate in zip(self._groups(), self._rates, strict=True):
             group["lr"] = rate
@@ -89,14 +77,19 @@ class Learner:
             self.scaler.step(optimizer)
             optimizer.zero_grad()
         self.scaler.update()
-        return _tally(logits, targets)
+        return self._tally(logits, targets)
+
+    def _tally(self, logits: Mapping[str, Tensor], targets: Mapping[str, Tensor]) -> Tensor:
+        """A row for each task. It stays on the device."""
+        rows = [t.tally(logits[t.name].detach(), targets[t.name]) for t in self.model.tasks]
+        return torch.stack([torch.stack(row) for row in rows])
 
     def _figures(self, tallies: Iterable[Tensor]) -> dict[str, float]:
         start = torch.zeros(len(self.model.heads), 3, device=self.device)
         totals = self.processes.total(sum(tallies, start)).cpu()
         losses, accuracies = (totals[:, :2] / totals[:, 2:].clamp(min=1)).T
-        names = ("accuracy", "severity_accuracy")
-        return {"loss": losses.mean().item(), **dict(zip(names, accuracies.tolist(), strict=False))}
+        names = ("accuracy", *(f"{task.name}_accuracy" for task in self.model.tasks[1:]))
+        return {"loss": losses.mean().item(), **dict(zip(names, accuracies.tolist(), strict=True))}
 
     def learn(self, batches: Iterable[Batch], rate_factors: Iterable[float]) -> dict[str, float]:
         self.model.train()
@@ -113,7 +106,7 @@ class Learner:
         self.model.eval()
         self.processes.share_buffers(self.model)
         with autocast(self.device, self.precision):
-            return self._figures(_tally(self.model(pixels), targets) for pixels, targets in batches)
+            return self._figures(self._tally(self.model(x), y) for x, y in batches)
 
     def _stateful(self) -> list[Any]:
         return [self._student, self.scaler, *self.optimizers]

@@ -3,6 +3,8 @@
 import copy
 import math
 import time
+from datetime import UTC, datetime
+from fnmatch import fnmatch
 from statistics import median
 
 import numpy as np
@@ -74,7 +76,7 @@ def _is_kept(learner: Learner, history: list[dict[str, float]], epochs: int) -> 
     """An annealed training is best at its end; at a constant rate, validation picks the epoch."""
     if learner.recipe.schedule == "anneal":
         return len(history) == epochs
-    scores = [row["val_accuracy"] + row.get("val_severity_accuracy", 0) for row in history]
+    scores = [sum(v for k, v in row.items() if fnmatch(k, "val*accuracy")) for row in history]
     return scores[-1] == max(scores)
 
 
@@ -111,6 +113,7 @@ def fit(learner: Learner, examples: Examples, seed: int, checkpoint: Checkpoint)
             progress.kept_epoch = epoch + 1
             progress.kept_weights = copy.deepcopy(learner.model.state_dict())
         finished = epoch + 1 == epochs
+        progress.finished = datetime.now(UTC).isoformat(timespec="seconds") if finished else None
         progress.learner = None if finished else learner.state_dict()
         progress.seconds += time.perf_counter() - started
         if processes.writes:

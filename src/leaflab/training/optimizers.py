@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
-import torch
 from torch import nn
 from torch.optim import SGD, Adam, AdamW, Optimizer
 
 from leaflab.models.leafnet import LeafNet
-from leaflab.training.muon import Muon
 from leaflab.training.stage import Recipe
 
 _RULES: dict[str, Callable[..., Optimizer]] = {
@@ -53,9 +51,7 @@ def _suits_muon(layer: nn.Module) -> bool:
     return _MUON_SIDES[0] <= min(len(layer.weight), layer.weight[0].numel()) <= _MUON_SIDES[1]
 
 
-def build_optimizers(
-    model: LeafNet, more_heads: nn.Module, recipe: Recipe, precision: torch.dtype
-) -> list[Optimizer]:
+def build_optimizers(model: LeafNet, more_heads: nn.Module, recipe: Recipe) -> list[Optimizer]:
     suited = filter(_suits_muon, model.backbone.modules()) if recipe.optimizer == "muon" else ()
     matrices = {layer.weight for layer in suited}
     learning = [weight for weight in model.backbone.parameters() if weight.requires_grad]
@@ -74,5 +70,9 @@ def build_optimizers(
     ]
     optimizers = [_RULES[recipe.optimizer](groups, fused=True)]
     if weights := [weight for weight in learning if weight in matrices]:
-        optimizers.append(Muon(weights, recipe.learning_rate, recipe.weight_decay, precision))
+        from timm.optim import Muon
+
+        settings = {"momentum": 0.9, "nesterov": True, "capturable": heads[0].is_cuda}
+        group = {"params": weights, "use_muon": True}
+        optimizers.append(Muon([group], recipe.learning_rate, recipe.weight_decay, **settings))
     return optimizers

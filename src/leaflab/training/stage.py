@@ -31,7 +31,7 @@ class Recipe(Section):
     pretrained: bool
     optimizer: Literal["muon", "adamw", "adam", "sgd"]
     learning_rate: PositiveFloat
-    head_learning_rate: PositiveFloat | None = None
+    head_learning_rate: PositiveFloat | None
     weight_decay: NonNegativeFloat
     schedule: Literal["anneal", "constant"]
     batch_size: BatchSize
@@ -41,13 +41,13 @@ class Recipe(Section):
     image_size: ImageSize
     first_size: Annotated[float, Field(gt=0, le=1)]
     frozen: BelowOne
-    keep_statistics: bool = False
+    keep_statistics: bool
     drop_path: BelowOne
     label_smoothing: BelowOne
     balance: Share
     composite_share: Share | None
     companions: NonNegativeInt
-    varied_scenes: bool = False
+    varied_scenes: bool
     composite_light: Annotated[float, Field(ge=0, le=4)]
     field_share: BelowOne
     augmentation: Augmentation
@@ -128,4 +128,5 @@ class TrainingSummary(Record):
     photos_per_second: float
     device: str
     pretrained: bool
+    finished: str | None = None  # ISO time in UTC; version 1 has none
     learned_from: list[str]  # digests of the training photos, and of the teacher's

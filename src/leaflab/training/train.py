@@ -8,13 +8,13 @@ import torch
 from leaflab.core.devices import choose_device
 from leaflab.models.leafnet import LeafNet
 from leaflab.models.registry import ModelCard, build_model, head_sizes
+from leaflab.tasks.task import Lesson
 from leaflab.training.checkpoint import Checkpoint
-from leaflab.training.device import joined
 from leaflab.training.draws import Examples
 from leaflab.training.learner import Learner
 from leaflab.training.loop import fit, input_shape
-from leaflab.training.loss import class_weights
-from leaflab.training.stage import TrainingSummary, TrainSettings
+from leaflab.training.processes import joined
+from leaflab.training.stage import Recipe, TrainingSummary, TrainSettings
 from leaflab.training.teacher import Teacher
 
 
@@ -33,9 +33,19 @@ def _starting_model(settings: TrainSettings, examples: Examples, mirror: Path | 
     )
     if model.backbone.pretrained:
         # A random head's first gradients would scramble the features that were loaded.
-        for weight in model.heads.parameters():
-            torch.nn.init.zeros_(weight)
+        for head in (model.heads[task.name] for task in model.tasks if not task.per_pixel):
+            for weight in head.parameters():
+                torch.nn.init.zeros_(weight)
     return model
+
+
+def _lesson(model: LeafNet, examples: Examples, recipe: Recipe) -> Lesson:
+    labels, weights = examples.labels, {}
+    for task in model.tasks:
+        targets = [] if task.per_pixel else [task.target(p, labels) for p in examples.train]
+        found = task.weights(targets, len(task.names(labels)), recipe.balance)
+        weights[task.name] = torch.tensor(found).float()
+    return Lesson(labels, weights, recipe.label_smoothing)
 
 
 def train(
@@ -51,11 +61,10 @@ def train(
         model = _starting_model(settings, examples, mirror)
         if processes.writes:
             start = "pretrained weights" if model.backbone.pretrained else "scratch"
-            graded = "" if examples.labels.severity else " only, as the data has no severity"
             tasks = " and ".join(model.heads)
-            print(f"Training {settings.model} on {device.type} from {start}: {tasks}{graded}")
-        weights = class_weights(examples, recipe.balance)
-        learner = Learner(model, recipe, weights, teacher, device, processes)
+            print(f"Training {settings.model} on {device.type} from {start}: {tasks}")
+        lesson = _lesson(model, examples, recipe)
+        learner = Learner(model, recipe, lesson, teacher, device, processes)
         inputs = [settings.model_dump(), examples.digest(), teacher and teacher.digest]
         checkpoint = Checkpoint(checkpoints, [*inputs, device.type, processes.count])
         progress = fit(learner, examples, settings.seed, checkpoint)
@@ -86,6 +95,7 @@ def train(
         photos_per_second=progress.photos / progress.seconds,
         device=torch.cuda.get_device_name() if device.type == "cuda" else device.type,
         pretrained=model.backbone.pretrained,
+        finished=progress.finished,
         learned_from=learned_from,
     )
     return Trained(model.eval(), card, summary)

@@ -1,4 +1,4 @@
-"""The device that trains, its precision, and the processes that torchrun starts on it."""
+"""The processes that train one model together, as torchrun starts them, and their memory."""
 
 import ctypes
 import os
@@ -13,22 +13,6 @@ import torch.distributed as distributed
 from torch import Tensor, nn
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-
-
-def choose_precision(device: torch.device) -> torch.dtype:
-    """Half precision only where the hardware has it: emulated, it is slower than float32."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.bfloat16 if native else torch.float16
-    if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
-        return torch.bfloat16
-    return torch.float32
-
-
-def autocast(device: torch.device, precision: torch.dtype) -> torch.autocast:
-    # CUDA graphs can't replay a cast that was cached, and a step uses each weight once anyway.
-    enabled = precision != torch.float32
-    return torch.autocast(device.type, precision if enabled else None, enabled, cache_enabled=False)
 
 
 def keep_freed_memory() -> None:
