@@ -32,7 +32,7 @@ def run(params: Params, workspace: Workspace) -> None:
     scores = score_parts(answers, predictor.info)
     charts = draw_charts(scores, training.history, dataset.synthetic)
 
-    tables.write_predictions(results / "predictions.csv", answers, predictor.info.grades)
+    tables.write_predictions(results / "predictions.csv", answers, predictor.info)
     tables.write_per_class(results / "per-class.csv", scores)
     tables.write_confusion_plots(results / "plots" / "confusion", scores)
     for name, chart in charts.items():

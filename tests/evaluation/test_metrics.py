@@ -1,45 +1,23 @@
 import numpy as np
 import pytest
-from sklearn import metrics as reference
 
-from leaflab.evaluation.metrics import (
-    Calibration,
-    ClassScores,
-    accuracy_interval,
-    class_metrics,
-    confusion_matrix,
-    grade_metrics,
-)
+from leaflab.evaluation.metrics import Calibration, accuracy_interval
+from leaflab.tasks.task import all_tasks
 from leaflab.tracking.stage import failed_gates
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_figures_agree_with_scikit_learn(seed):
-    random = np.random.default_rng(seed)
-    truth = random.choice([0, 1, 3, 4], 60)  # no photo of class 2, as in a field part
-    answers = np.where(random.random(60) < 0.6, truth, random.integers(0, 4, 60))
-    confusion = confusion_matrix(truth, answers, 5)
-    precision, recall, f1, _ = reference.precision_recall_fscore_support(
-        truth, answers, labels=[0, 1, 3, 4], average="macro", zero_division=0
-    )
-    kappa = reference.cohen_kappa_score(truth, answers, labels=range(5), weights="quadratic")
-
-    assert (confusion == reference.confusion_matrix(truth, answers, labels=range(5))).all()
-    assert ClassScores.of(confusion).macro() == pytest.approx(
-        {"macro_precision": precision, "macro_recall": recall, "macro_f1": f1}
-    )
-    assert grade_metrics(confusion) == pytest.approx(
-        {"kappa": kappa, "within_one": (abs(truth - answers) <= 1).mean()}
-    )
+def figures(task, confusion):
+    truth, answers = np.indices(np.shape(confusion)).reshape(2, -1).repeat(np.ravel(confusion), 1)
+    return all_tasks()[task].figures(truth, np.eye(len(confusion))[answers])
 
 
 def test_a_guesser_has_no_kappa_however_skewed_the_classes():
-    assert class_metrics(np.array([[90, 0], [10, 0]])) == {"kappa": 0}
-    assert class_metrics(np.array([[20, 5], [10, 15]]))["kappa"] == pytest.approx(0.4)
+    assert figures("disease", [[90, 0], [10, 0]])["kappa"] == 0
+    assert figures("disease", [[20, 5], [10, 15]])["kappa"] == pytest.approx(0.4)
 
 
 def test_kappa_is_left_out_where_there_is_one_grade():
-    assert grade_metrics(np.array([[0, 0], [0, 7]])) == {"within_one": 1}
+    assert "kappa" not in figures("severity", [[0, 0], [0, 7]])
 
 
 def test_calibration_error_weighs_bins_by_their_photos():

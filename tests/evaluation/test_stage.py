@@ -100,7 +100,7 @@ def test_each_chart_opens_alone_with_all_its_text_inside_it(results, browser):
         boxes = page.evaluate(
             "[...document.querySelectorAll('text')].map(t => t.getBoundingClientRect().toJSON())"
         )
-        assert "synthetic" in page.locator("text").first.text_content()
+        assert "synthetic" in "".join(page.locator("text").all_text_contents())
         for box in boxes:
             assert 0 <= box["left"] <= box["right"] <= frame["width"], chart.name
             assert 0 <= box["top"] <= box["bottom"] <= frame["height"], chart.name

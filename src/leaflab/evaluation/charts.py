@@ -1,20 +1,22 @@
 """Charts as SVG. The browser draws their text, so names in any script are legible."""
 
-import math
-import unicodedata
+import io
+import warnings
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
+import matplotlib
 import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
-from leaflab.core.pages import render_page
-from leaflab.evaluation.scores import HELD_OUT_PARTS, Scores, TaskScores
-
-TEMPLATES = Path(__file__).with_name("templates")
+from leaflab.evaluation.scores import DIAGNOSIS, HELD_OUT_PARTS, Scores, TaskScores
 
 Line = Sequence[tuple[float, float]]
 
 
+@matplotlib.rc_context(
+    {"svg.fonttype": "none", "svg.hashsalt": "leaflab", "text.parse_math": False}
+)
 def draw_charts(
     scores: Scores, history: Sequence[Mapping[str, float]], synthetic: bool
 ) -> dict[str, str]:
@@ -29,7 +31,7 @@ def draw_charts(
         names = dict.fromkeys(name for row in history for name in row if name.endswith(figure))
         curves = {n: [(row["epoch"], row[n]) for row in history if n in row] for n in names}
         charts[figure] = _lines(f"{figure.capitalize()}{note}", "epoch", figure, curves)
-    bins = {HELD_OUT_PARTS[part]: tasks["disease"].calibration for part, tasks in scores.items()}
+    bins = {HELD_OUT_PARTS[part]: of[DIAGNOSIS.name].calibration for part, of in scores.items()}
     reliability: dict[str, Line] = {
         **{name: list(zip(b.confidence, b.accuracy, strict=True)) for name, b in bins.items()},
         "Perfect": [(0, 0), (1, 1)],
@@ -39,37 +41,35 @@ def draw_charts(
 
 
 def _confusion(title: str, scored: TaskScores) -> str:
-    return render_page(
-        TEMPLATES / "confusion.svg",
-        title=title,
-        names=scored.names,
-        name_width=max(map(_text_width, scored.names)),
-        counts=scored.confusion.tolist(),
-        rows=np.flatnonzero(scored.by_class.photos).tolist(),
-    )
+    counts = scored.confusion[scored.confusion.any(1)]
+    shares = counts / counts.sum(1, keepdims=True)
+    figure = Figure(figsize=0.35 * np.array(counts.shape[::-1]))
+    axes = figure.add_axes((0, 0, 1, 1), title=title, xlabel="answer", ylabel="label")
+    axes.pcolormesh(shares, cmap="Greens", vmin=0, vmax=1)
+    axes.invert_yaxis()
+    for row, column in np.argwhere(counts):
+        ink = "white" if shares[row, column] > 0.6 else "black"
+        axes.text(column + 0.5, row + 0.5, counts[row, column], c=ink, ha="center", va="center")
+    slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(np.arange(len(scored.names)) + 0.5, scored.names, **slanted)
+    axes.set_yticks(np.arange(len(counts)) + 0.5, [name for name, *_ in scored.by_class])
+    return _svg(figure)
 
 
 def _lines(title: str, x_name: str, y_name: str, lines: Mapping[str, Line]) -> str:
-    points = [point for line in lines.values() for point in line]
-    return render_page(
-        TEMPLATES / "lines.svg",
-        title=title,
-        x_name=x_name,
-        y_name=y_name,
-        x_ticks=_ticks(max(x for x, _ in points), finest=1 if x_name == "epoch" else 0),
-        y_ticks=_ticks(max(y for _, y in points), finest=0),
-        lines=lines,
-    )
+    figure = Figure(figsize=(4.4, 2.8))
+    axes = figure.add_subplot(title=title, xlabel=x_name, ylabel=y_name)
+    for name, line in lines.items():
+        axes.plot(*zip(*line, strict=True), marker=".", label=name)
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=x_name == "epoch", min_n_ticks=1))
+    axes.grid(alpha=0.3)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, frameon=False)
+    return _svg(figure)
 
 
-def _ticks(largest: float, finest: float) -> list[float]:
-    """Round numbers from 0 that reach `largest` in at most six steps."""
-    largest = largest or 1
-    power = 10 ** math.floor(math.log10(largest / 6))
-    step = max(finest, next(k * power for k in (1, 2, 5, 10) if 6 * k * power >= largest))
-    return [round(i * step, 10) for i in range(math.ceil(round(largest / step, 10)) + 1)]
-
-
-def _text_width(text: str) -> int:
-    """In pixels at 12 px, erring wide."""
-    return sum(12 if unicodedata.east_asian_width(c) in "WF" else 7 + 2 * c.isupper() for c in text)
+def _svg(figure: Figure) -> str:
+    text = io.StringIO()
+    with warnings.catch_warnings():  # a letter that its font lacks is measured as a wide box
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure.savefig(text, format="svg", bbox_inches="tight", metadata={"Date": None})
+    return text.getvalue()[text.getvalue().index("<svg") :]

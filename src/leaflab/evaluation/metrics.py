@@ -1,4 +1,4 @@
-"""Figures from true and predicted classes. Rows of a confusion matrix are the true classes."""
+"""How far a figure and a confidence can be trusted. The tasks own the figures themselves."""
 
 import math
 from dataclasses import dataclass
@@ -13,54 +13,12 @@ Floats = NDArray[np.float64]
 CALIBRATION_BINS = 10
 
 
-def confusion_matrix(truth: Integers, answers: Integers, size: int) -> Integers:
-    return np.bincount(truth * size + answers, minlength=size * size).reshape(size, size)
-
-
-@dataclass(frozen=True)
-class ClassScores:
-    photos: Integers
-    precision: Floats
-    recall: Floats
-    f1: Floats
-
-    @classmethod
-    def of(cls, confusion: Integers) -> "ClassScores":
-        right, photos, answered = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
-        return cls(
-            photos,
-            precision=right / answered.clip(1),
-            recall=right / photos.clip(1),
-            f1=2 * right / (photos + answered).clip(1),
-        )
-
-    def macro(self) -> dict[str, float]:
-        """Over the classes that have photos: field photos often cover only some."""
-        scores = {"f1": self.f1, "precision": self.precision, "recall": self.recall}
-        return {f"macro_{name}": float(s[self.photos > 0].mean()) for name, s in scores.items()}
-
-
-def _kappa(confusion: Integers, costs: Integers) -> dict[str, float]:
-    """Cohen's: 0 for a guesser, whatever the classes' number and sizes. Empty where undefined."""
-    by_chance = np.outer(confusion.sum(1), confusion.sum(0)) / confusion.sum()
-    chance_cost = (costs * by_chance).sum()
-    return {"kappa": float(1 - (costs * confusion).sum() / chance_cost)} if chance_cost else {}
-
-
-def class_metrics(confusion: Integers) -> dict[str, float]:
-    return _kappa(confusion, 1 - np.eye(len(confusion), dtype=np.int64))
-
-
-def grade_metrics(confusion: Integers) -> dict[str, float]:
-    """The share within one grade, and quadratic-weighted kappa."""
-    distance = np.abs(np.subtract(*np.indices(confusion.shape)))
-    within_one = float(confusion[distance <= 1].sum() / confusion.sum())
-    return {"within_one": within_one, **_kappa(confusion, distance**2)}
-
-
 @dataclass(frozen=True)
 class Calibration:
-    """Mean confidence against accuracy, in those bins of equal width that hold photos."""
+    """Mean confidence against accuracy, in those bins of equal width that hold photos.
+
+    scikit-learn's curve gives no counts, which the error needs as weights.
+    """
 
     photos: Integers
     confidence: Floats
@@ -99,6 +57,5 @@ def accuracy_interval(correct: NDArray[np.bool_], groups: ArrayLike) -> tuple[fl
     doubt = stdtrit(len(sizes) - 1, 0.975) ** 2 / count
     centre = (accuracy + doubt / 2) / (1 + doubt)
     radius = math.sqrt(doubt * accuracy * (1 - accuracy) + doubt**2 / 4) / (1 + doubt)
-    return float(np.clip(centre - radius, 0, accuracy)), float(
-        np.clip(centre + radius, accuracy, 1)
-    )
+    low, high = np.clip([centre - radius, centre + radius], [0, accuracy], [accuracy, 1])
+    return float(low), float(high)

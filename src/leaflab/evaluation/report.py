@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
+from pathlib import Path
 
 import numpy as np
 
 from leaflab.core.pages import render_page, thumbnail
 from leaflab.core.store import PhotoStore
-from leaflab.evaluation.charts import TEMPLATES
 from leaflab.evaluation.scores import (
     HELD_OUT_PARTS,
     Answer,
@@ -57,7 +57,7 @@ def render_report(
     }
     suspects = likeliest_wrong_labels(answers, classes)[:SUSPECT_LABELS]
     return render_page(
-        TEMPLATES / "report.html",
+        Path(__file__).with_name("templates") / "report.html",
         **facts,
         info=predictor.info,
         titles=_part_titles(parts, any(answer.photo.field for answer in answers)),

@@ -4,22 +4,24 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 from tqdm import tqdm
 
 from leaflab.core.records import PlacedPhoto
 from leaflab.core.store import PhotoStore
-from leaflab.evaluation.metrics import (
-    Calibration,
-    ClassScores,
-    Integers,
-    accuracy_interval,
-    class_metrics,
-    confusion_matrix,
-    grade_metrics,
-)
+from leaflab.evaluation.metrics import Calibration, Integers, accuracy_interval
 from leaflab.inference.model_info import ModelInfo
 from leaflab.inference.prediction import Prediction
 from leaflab.inference.predictor import Predictor
+from leaflab.tasks.disease import TASK as DIAGNOSIS
+from leaflab.tasks.task import UNLABELLED, Task, tasks_of
+
+HELD_OUT_PARTS = {
+    "val": "Validation",
+    "test": "Test",
+    "field_val": "Field validation",
+    "field": "Field test",
+}
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def surest_mistakes(answers: Iterable[Answer], classes: Sequence[str]) -> list[A
     """Wrong answers, first those where the model most prefers its answer to the label."""
 
     def margin(answer: Answer) -> float:
-        probabilities = answer.prediction.probabilities["disease"]
+        probabilities = answer.prediction.probabilities[DIAGNOSIS.name]
         return float(probabilities.max() - probabilities[classes.index(answer.photo.disease)])
 
     return sorted((answer for answer in answers if not answer.correct), key=margin, reverse=True)
@@ -56,19 +58,11 @@ def likeliest_wrong_labels(answers: Iterable[Answer], classes: Sequence[str]) ->
     return surest_mistakes(familiar, classes)
 
 
-HELD_OUT_PARTS = {
-    "val": "Validation",
-    "test": "Test",
-    "field_val": "Field validation",
-    "field": "Field test",
-}
-
-
 @dataclass(frozen=True)
 class TaskScores:
     names: Sequence[str]
-    confusion: Integers
-    by_class: ClassScores
+    confusion: Integers  # rows are labels, columns are answers
+    by_class: list[tuple[str, int, float, float, float]]  # name, photos, precision, recall, F1
     calibration: Calibration
     figures: dict[str, float]  # as in results/metrics.json
 
@@ -93,37 +87,34 @@ def summary_lines(scores: Scores, synthetic: bool) -> list[str]:
 
 
 def _score_part(answers: Sequence[Answer], info: ModelInfo) -> dict[str, TaskScores]:
-    diseases = [info.classes.index(answer.photo.disease) for answer in answers]
-    tasks = {"disease": _score_task("disease", info.classes, answers, diseases)}
-    tasks["disease"].figures.update(class_metrics(tasks["disease"].confusion))
-    tasks["disease"].figures.update(_status_figures(answers))
-    graded = [(a, a.photo.severity) for a in answers if a.photo.severity is not None]
-    if graded and info.grades:
-        tasks["severity"] = _score_task("severity", info.grades, *zip(*graded, strict=True))
-        tasks["severity"].figures.update(grade_metrics(tasks["severity"].confusion))
+    tasks = {}
+    for task in tasks_of(info):
+        if labelled := [a for a in answers if task.target(a.photo, info) != UNLABELLED]:
+            tasks[task.name] = _score_task(task, labelled, info)
+    tasks[DIAGNOSIS.name].figures.update(_status_figures(answers))
     return tasks
 
 
-def _score_task(
-    task: str, names: Sequence[str], answers: Sequence[Answer], labels: Sequence[int]
-) -> TaskScores:
-    probabilities = np.stack([answer.prediction.probabilities[task] for answer in answers])
-    groups = [answer.photo.group for answer in answers]
-    truth, guesses = np.array(labels), probabilities.argmax(1)
-    correct = truth == guesses
-    confusion = confusion_matrix(truth, guesses, len(names))
-    by_class = ClassScores.of(confusion)
-    calibration = Calibration.of(probabilities.max(1), correct)
-    low, high = accuracy_interval(correct, groups)
+def _score_task(task: Task, answers: Sequence[Answer], info: ModelInfo) -> TaskScores:
+    names, groups = task.names(info), [answer.photo.group for answer in answers]
+    truth = np.array([task.target(answer.photo, info) for answer in answers])
+    probabilities = np.stack([answer.prediction.probabilities[task.name] for answer in answers])
+    guesses, present = probabilities.argmax(1), np.unique(truth)
+    *shares, photos = precision_recall_fscore_support(
+        truth, guesses, labels=present, zero_division=0
+    )
+    calibration = Calibration.of(probabilities.max(1), truth == guesses)
+    low, high = accuracy_interval(truth == guesses, groups)
     figures = {
-        "accuracy": float(correct.mean()),
+        **task.figures(truth, probabilities),
         "accuracy_low": low,
         "accuracy_high": high,
-        **by_class.macro(),
         "calibration_error": calibration.error,
         "photos": len(answers),
         "groups": len(set(groups)),
     }
+    confusion = confusion_matrix(truth, guesses, labels=range(len(names)))
+    by_class = list(zip([names[i] for i in present], map(int, photos), *shares, strict=True))
     return TaskScores(names, confusion, by_class, calibration, figures)
 
 

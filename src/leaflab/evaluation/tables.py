@@ -7,29 +7,30 @@ from pathlib import Path
 from leaflab.core.files import write_text
 from leaflab.core.tables import write_csv
 from leaflab.evaluation.scores import Answer, Scores
+from leaflab.inference.model_info import ModelInfo
+from leaflab.tasks.task import UNLABELLED, tasks_of
 
 
-def write_predictions(target: Path, answers: Sequence[Answer], grades: Sequence[str]) -> None:
-    header = ["path", "split", "disease", "predicted_disease", "confidence", "status"]
+def write_predictions(target: Path, answers: Sequence[Answer], info: ModelInfo) -> None:
     rows = []
     for answer in answers:
         photo, said = answer.photo, answer.prediction
-        confidence = round(said.confidence or 0, 4)
-        row = [photo.path, photo.split, photo.disease, said.disease, confidence, said.status]
-        if grades:
-            row += [None if photo.severity is None else grades[photo.severity], said.severity]
-        rows.append(row)
-    write_csv(target, header + ["severity", "predicted_severity"] * bool(grades), rows)
+        row: dict[str, object] = {"path": photo.path, "split": photo.split}
+        for task in tasks_of(info):
+            names, label = task.names(info), task.target(photo, info)
+            row[task.name] = None if label == UNLABELLED else names[label]
+            row[f"predicted_{task.name}"] = names[said.probabilities[task.name].argmax()]
+            row |= {"confidence": round(said.confidence or 0, 4), "status": said.status}
+        rows.append(row | {"digest": photo.digest, "group": photo.group})
+    write_csv(target, list(rows[0]), [list(row.values()) for row in rows])
 
 
 def write_per_class(target: Path, scores: Scores) -> None:
     rows = [
-        (part, task, name, int(by.photos[i]), by.precision[i], by.recall[i], by.f1[i])
+        (part, task, *row)
         for part, tasks in scores.items()
         for task, scored in tasks.items()
-        for by in [scored.by_class]
-        for i, name in enumerate(scored.names)
-        if by.photos[i]
+        for row in scored.by_class
     ]
     write_csv(target, ["part", "task", "class", "photos", "precision", "recall", "f1"], rows)
 
