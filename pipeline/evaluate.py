@@ -46,7 +46,9 @@ def run(params: Params, workspace: Workspace) -> None:
         "split": SplitSummary.load(data / "split-summary.json"),
         "composites": CompositeSummary.load(data / "composite-summary.json"),
     }
-    write_text(results / "report.html", render_report(answers, predictor, store, facts))
+    page = render_report(answers, predictor, store, facts)
+    for target in (data / "report-page.html", results / "report.html"):  # register adds the gates
+        write_text(target, page)
     metrics = {
         **{part: {task: s.figures for task, s in tasks.items()} for part, tasks in scores.items()},
         "synthetic": dataset.synthetic,

@@ -14,7 +14,7 @@ from leaflab.core.files import digest_of, write_bytes, write_text
 from leaflab.core.records import Credit, Dataset, Labels, PlacedPhoto, Severity, write_table
 from leaflab.core.workspace import Workspace
 from leaflab.export.stage import Agreement, ExportSummary, Int8Trial
-from leaflab.inference.model_info import ModelInfo
+from leaflab.inference.model_info import Kind, ModelInfo
 from leaflab.split.stage import SplitSummary
 from leaflab.training.stage import TrainingSummary
 from pipeline import evaluate
@@ -112,12 +112,8 @@ def _write_data(workspace, photos):
 
 
 def _write_model(results, weights, learned_from):
-    limits = {
-        "temperatures": {"disease": 10, "severity": 10},
-        "unsure_below": 0.6,
-        "unknown_above": 200,
-    }
-    info = ModelInfo("toy", "toy", True, CLASSES, [], GRADES, 0, 32, 32, 32, **limits)
+    kinds = [Kind("lab", {"disease": 10, "severity": 10}, 0.6, 200)]
+    info = ModelInfo("toy", "toy", True, CLASSES, [], GRADES, 0, 32, 32, 32, kinds)
     model = onnx.parser.parse_model(GRAPH)
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(weights), "weights"))
     onnx.helper.set_model_props(model, info.to_metadata())
@@ -144,7 +140,6 @@ def _write_model(results, weights, learned_from):
     ).save(results / "training.json")
     ExportSummary(
         **dict.fromkeys(("parameters", "macs", "bytes", "latency_ms"), 9),
-        **limits,
         agreement=Agreement(photos=12, largest_difference=0),
         int8=Int8Trial(kept=False, reason="It was no smaller."),
     ).save(results / "export.json")
