@@ -17,6 +17,7 @@ from leaflab.evaluation.scores import (
 )
 from leaflab.inference.heat_map import overlay
 from leaflab.inference.predictor import Predictor
+from leaflab.tasks.task import tasks_of
 
 PICTURES_OF_A_KIND = 6
 SUSPECT_LABELS = 12
@@ -60,6 +61,7 @@ def render_report(
         Path(__file__).with_name("templates") / "report.html",
         **facts,
         info=predictor.info,
+        task_names=[task.name for task in tasks_of(predictor.info)],
         titles=_part_titles(parts, any(answer.photo.field for answer in answers)),
         galleries=galleries,
         suspects=[picture(answer, with_heat_map=False) for answer in suspects],
