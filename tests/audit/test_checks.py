@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from leaflab.audit.checks import Survey
-from leaflab.audit.expectations import validate
+from leaflab.audit.expectations import SurveyedFile, check_photos
 from leaflab.audit.stage import AuditSettings
 from leaflab.cli import main
 
@@ -19,20 +18,24 @@ MARKUP = "a&amp;b 锈" if os.name == "nt" else "<img src=x> & 锈"
         ((50, 50), [None] * 6, "ab", ["6 of 100 are unreadable, such as 0.jpg"]),
         ((50, 50), [31] * 6, "ab", ["6 of 100 are smaller, such as 0.jpg"]),
         ((5, 95), [None] * 5, "ab", ["'a' has 0"]),
-        ((5, 501), [], "ab", ["'b' has 501 and 'a' 5"]),
+        ((5, 501), [], "ab", ["'b' has 501 and 'a' has 5"]),
         ((5, 5), [], "a", ["5 of 10 have another, such as 5.jpg", "there are 1"]),
-        ((1, 1), [None] * 2, "ab", ["2 of 2 are unreadable, such as 0.jpg", "'a' has 0"]),
+        (
+            (1, 1),
+            [None] * 2,
+            "ab",
+            ["2 of 2 are unreadable, such as 0.jpg", "'a' has 0, 'b' has 0"],
+        ),
     ],
 )
 def test_each_expectation_names_its_cause(params, counts, sides, classes, failures):
-    survey = Survey(
-        paths=[f"{number}.jpg" for number in range(sum(counts))],
-        diseases=["a"] * counts[0] + ["b"] * counts[1],
-        short_sides=sides + [32] * (sum(counts) - len(sides)),
-        classes=tuple(classes),
-        settings=AuditSettings.read(params),
-    )
-    assert [check.found for check in validate(survey).checks if not check.passed] == failures
+    diseases = ["a"] * counts[0] + ["b"] * counts[1]
+    files = [
+        SurveyedFile(f"{n}.jpg", disease, sides[n] if n < len(sides) else 32)
+        for n, disease in enumerate(diseases)
+    ]
+    checks = check_photos(files, classes, AuditSettings.read(params))
+    assert [check.found for check in checks if not check.passed] == failures
 
 
 @pytest.fixture

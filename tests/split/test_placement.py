@@ -6,6 +6,7 @@ from leaflab.core.errors import LeaflabError
 from leaflab.core.records import PlacedPhoto, read_table, write_table
 from leaflab.core.settings import merged
 from leaflab.core.workspace import Workspace
+from leaflab.split.placement import check_split
 from pipeline import split as stage
 
 
@@ -32,9 +33,9 @@ def test_a_bad_ratio_is_refused(lab, place, ratio):
         place(lab, ratio=ratio)
 
 
-def test_a_class_of_too_few_leaves_is_named(lab, photos, place):
-    with pytest.raises(LeaflabError, match=r"'c' is too small .* 8 photos show 2 different"):
-        place(lab + photos("c", [4, 4]))
+def test_too_few_leaves_for_validation_are_refused(photos, place):
+    with pytest.raises(LeaflabError, match="too few different leaves"):
+        check_split(place(photos("a", [4]) + photos("b", [4]))[0], "ab")
 
 
 def test_the_random_split_counts_its_siblings(photos, place):
@@ -113,8 +114,8 @@ def test_unsplit_field_photos_give_a_share_to_the_field_test(lab, photos, place)
 def test_field_settings_need_field_photos(lab, photos, place):
     with pytest.raises(LeaflabError, match=r"field\.train is true, but no photo"):
         place(lab, field={"train": True})
-    with pytest.raises(LeaflabError, match=r"'c' has no training photos; set field\.train"):
-        place(lab + photos("c", [1] * 9, field=True))
+    with pytest.raises(LeaflabError, match=r"'c'.* have none. Set field\.train"):
+        check_split(place(lab + photos("c", [1] * 9, field=True))[0], "abc")
 
 
 @pytest.mark.parametrize("options", [{}, {"train": True}, {"held_out_only": True}])

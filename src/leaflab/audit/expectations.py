@@ -1,109 +1,147 @@
-"""The Great Expectations suite for the table of photos. `checks.running_suite` runs it."""
+"""Great Expectations: running rules on a table, and the rules for the table of photos."""
 
-import os
-import sys
-from collections.abc import Iterator
+import gc
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
-import great_expectations as gx
-import great_expectations.expectations as gxe
-import pandas as pd
-from great_expectations.data_context.types.base import ProgressBarsConfig
-
-from leaflab.audit.checks import Check, Survey, Verdict
+from leaflab.audit.stage import AuditSettings
+from leaflab.core.errors import LeaflabError
 
 
-def validate(survey: Survey) -> Verdict:
+@dataclass(frozen=True)
+class Check:
+    rule: str  # completes "expected that"
+    found: str  # completes "but"
+    expectation: str  # its name in Great Expectations
+    arguments: Mapping[str, Any]
+    passed: bool = False
+
+    def __str__(self) -> str:
+        return f"expected that {self.rule}, but {self.found}"
+
+
+@cache
+def great_expectations() -> Any:
+    gc.disable()  # collecting garbage would take two fifths of the import's time
+    try:
+        import great_expectations
+    finally:
+        gc.freeze()
+        gc.enable()
+    return great_expectations
+
+
+def validate(columns: Mapping[str, Sequence[object]], checks: Sequence[Check]) -> list[Check]:
+    gx = great_expectations()
+    import pandas as pd
+    from great_expectations.data_context.types.base import ProgressBarsConfig
+
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
-    source = context.data_sources.add_pandas("audit")
-    files = pd.DataFrame({"path": survey.paths, "disease": survey.diseases})
-    files["short_side"] = pd.Series(survey.short_sides, dtype=float)
-    files["readable"] = files["short_side"].notna()
-    usable = files[files["short_side"] >= survey.settings.min_side]
-    counts = usable["disease"].value_counts().reindex(list(survey.classes), fill_value=0)
-    classes = pd.DataFrame({"disease": counts.index, "photos": counts.to_numpy()})
-    classes["imbalance"] = counts.max() / classes["photos"].clip(lower=1)
-
-    checks = []
-    for name, table, rules in (
-        ("files", files, list(_file_rules(survey, files))),
-        ("classes", classes, list(_class_rules(survey, classes))),
-    ):
-        suite = gx.ExpectationSuite(name, [expectation for expectation, _ in rules])
-        batches = source.add_dataframe_asset(name).add_batch_definition_whole_dataframe(name)
-        outcome = batches.get_batch({"dataframe": table}).validate(suite)
-        passed = {r.expectation_config.description: r.success for r in outcome.results}  # type: ignore[union-attr]
-        checks += [
-            Check(
-                rule=rule.description,
-                expectation=rule.expectation_type,
-                passed=bool(passed[rule.description]),
-                found=found,
-            )
-            for rule, found in rules
-        ]
-    return Verdict(checks=tuple(checks))
+    expectations = [
+        getattr(gx.expectations, check.expectation)(**check.arguments, description=check.rule)
+        for check in checks
+    ]
+    batch = context.data_sources.pandas_default.read_dataframe(pd.DataFrame(columns))
+    results = batch.validate(gx.ExpectationSuite("leaflab", expectations)).results
+    passed = {result.expectation_config.description: result.success for result in results}
+    return [replace(check, passed=bool(passed[check.rule])) for check in checks]
 
 
-def _file_rules(survey: Survey, files: pd.DataFrame) -> Iterator[tuple[Any, str]]:
-    limit, side = survey.settings.max_unreadable, survey.settings.min_side
+def between(column: str, rule: str, found: str, **limits: float) -> Check:
+    return Check(rule, found, "ExpectColumnValuesToBeBetween", {"column": column, **limits})
+
+
+def stop_on_failure(what: str, checks: Sequence[Check], advice: str) -> None:
+    if failed := [str(check) for check in checks if not check.passed]:
+        raise LeaflabError(f"{what} failed: {'; '.join(failed)}. {advice}")
+
+
+@dataclass(frozen=True)
+class SurveyedFile:
+    path: str
+    disease: str | None
+    short_side: int | None  # None for an unreadable file
+
+
+def check_photos(
+    files: Sequence[SurveyedFile], classes: Sequence[str], settings: AuditSettings
+) -> list[Check]:
+    usable = Counter(file.disease for file in files if (file.short_side or 0) >= settings.min_side)
+    counts = {name: usable[name] for name in classes}
+    return _check_files(files, classes, settings) + _check_classes(counts, settings)
+
+
+def _check_files(
+    files: Sequence[SurveyedFile], classes: Sequence[str], settings: AuditSettings
+) -> list[Check]:
+    limit, side = settings.max_unreadable, settings.min_side
     mostly = max(0, 1 - limit - 1e-9)  # exactly the limit passes, whatever the rounding
     within = f"all but {100 * limit:g} % (audit.max_unreadable) of the"
 
-    def counted(rows: pd.DataFrame, fault: str) -> str:
-        example = f", such as {rows['path'].iloc[0]}" if len(rows) else ""
-        return f"{len(rows)} of {len(files)} {fault}{example}"
+    def counted(faulty: list[SurveyedFile], fault: str) -> str:
+        example = f", such as {faulty[0].path}" if faulty else ""
+        return f"{len(faulty)} of {len(files)} {fault}{example}"
 
-    rule = f"{within} files are readable"
-    yield (
-        gxe.ExpectColumnValuesToBeInSet(
-            column="readable", value_set=[True], mostly=mostly, description=rule
+    columns: dict[str, Sequence[object]] = {
+        "readable": [int(file.short_side is not None) for file in files],
+        "short_side": [file.short_side for file in files],
+        "disease": [file.disease for file in files],
+    }
+    checks = [
+        between(
+            "readable",
+            f"{within} files are readable",
+            counted([file for file in files if file.short_side is None], "are unreadable"),
+            min_value=1,
+            mostly=mostly,
         ),
-        counted(files[~files["readable"]], "are unreadable"),
-    )
-    rule = f"{within} photos have sides of at least {side} pixels (audit.min_side)"
-    yield (
-        gxe.ExpectColumnValuesToBeBetween(
-            column="short_side", min_value=side, mostly=mostly, description=rule
+        between(
+            "short_side",
+            f"{within} photos have sides of at least {side} pixels (audit.min_side)",
+            counted([file for file in files if (file.short_side or side) < side], "are smaller"),
+            min_value=side,
+            mostly=mostly,
         ),
-        counted(files[files["short_side"] < side], "are smaller"),
-    )
-    rule = "every label is a known class"
-    yield (
-        gxe.ExpectColumnValuesToBeInSet(
-            column="disease", value_set=list(survey.classes), description=rule
+        Check(
+            "every label is a known class",
+            counted([f for f in files if f.disease not in (None, *classes)], "have another"),
+            "ExpectColumnValuesToBeInSet",
+            {"column": "disease", "value_set": list(classes)},
         ),
-        counted(
-            files[~files["disease"].isin(survey.classes) & files["disease"].notna()], "have another"
+    ]
+    return validate(columns, checks)
+
+
+def _check_classes(counts: Mapping[str, int], settings: AuditSettings) -> list[Check]:
+    least, most = settings.min_photos_per_class, settings.max_imbalance
+    by_size = [f"'{name}' has {counts[name]}" for name in sorted(counts, key=counts.__getitem__)]
+    too_small = sum(count < least for count in counts.values())
+    columns: dict[str, Sequence[object]] = {
+        "photos": list(counts.values()),
+        "imbalance": [max(counts.values()) / max(count, 1) for count in counts.values()],
+    }
+    checks = [
+        Check(
+            "there are at least 2 classes",
+            f"there are {len(counts)}",
+            "ExpectTableRowCountToBeBetween",
+            {"min_value": 2},
         ),
-    )
-
-
-def _class_rules(survey: Survey, classes: pd.DataFrame) -> Iterator[tuple[Any, str]]:
-    least, most = survey.settings.min_photos_per_class, survey.settings.max_imbalance
-    smallest, largest = (classes.sort_values("photos", kind="stable").iloc[end] for end in (0, -1))
-    rule = "there are at least 2 classes"
-    yield (
-        gxe.ExpectTableRowCountToBeBetween(min_value=2, description=rule),
-        f"there are {len(classes)}",
-    )
-    rule = f"every class has at least {least} usable photos (audit.min_photos_per_class)"
-    yield (
-        gxe.ExpectColumnValuesToBeBetween(column="photos", min_value=least, description=rule),
-        f"'{smallest.disease}' has {smallest.photos}",
-    )
-    rule = f"no class is over {most:g} times as large as another (audit.max_imbalance)"
-    yield (
-        gxe.ExpectColumnValuesToBeBetween(column="imbalance", max_value=most, description=rule),
-        f"'{largest.disease}' has {largest.photos} and '{smallest.disease}' {smallest.photos}",
-    )
-
-
-def answer() -> None:
-    """Read a Survey from standard input, print its Verdict and end the process."""
-    if question := sys.stdin.buffer.read():  # empty where the audit has stopped meanwhile
-        verdict = validate(Survey.model_validate_json(question))
-        sys.stdout.buffer.write(verdict.model_dump_json().encode())
-        sys.stdout.flush()
-    os._exit(0)  # unloading the library takes a while
+        between(
+            "photos",
+            f"every class has at least {least} usable photos (audit.min_photos_per_class)",
+            ", ".join(by_size[: too_small or 1]),
+            min_value=least,
+        ),
+        between(
+            "imbalance",
+            f"no class is over {most:g} times as large as another (audit.max_imbalance)",
+            " and ".join(by_size[-1:] + by_size[:1]),
+            max_value=most,
+        ),
+    ]
+    return validate(columns, checks)

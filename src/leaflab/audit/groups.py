@@ -7,7 +7,9 @@ up to a size, or a class photographed in one sitting could not be split at all.
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from leaflab.audit.copies import Unions, find_copies
+from scipy.cluster.hierarchy import DisjointSet
+
+from leaflab.audit.copies import find_copies, join_equal
 from leaflab.audit.fingerprint import Fingerprints
 from leaflab.audit.neighbours import Frame, neighbour_pairs, read_frames
 from leaflab.core.records import AuditedPhoto, ListedPhoto
@@ -20,19 +22,21 @@ _NAME_LENGTH = 12
 
 def group_photos(photos: Sequence[ListedPhoto], prints: Fingerprints) -> list[AuditedPhoto]:
     copies, frames = find_copies([photo.digest for photo in photos], prints), read_frames(photos)
-    shots, groups = copies.shots.roots(), Unions(len(photos))
-    groups.join_equal(shots)
-    groups.join_equal((p.source, p.leaf) if p.leaf else None for p in photos)
+    shots, groups = _roots(copies.shots), DisjointSet(range(len(photos)))
+    join_equal(groups, shots)
+    join_equal(groups, ((p.source, p.leaf) if p.leaf else None for p in photos))
     _join_named_crops(groups, photos, frames)
 
     limits = _size_limits(photos, shots)
     for first, second in (*copies.second_shots, *neighbour_pairs(photos, frames, prints)):
         a, b = photos[first], photos[second]
-        if (a.disease, a.field) == (b.disease, b.field) and not (a.leaf and b.leaf):
-            groups.join(first, second, up_to=limits[a.disease, a.field])
+        joinable = (a.disease, a.field) == (b.disease, b.field) and not (a.leaf and b.leaf)
+        size = groups.subset_size(first) + groups.subset_size(second)
+        if joinable and size <= limits[a.disease, a.field]:
+            groups.merge(first, second)
 
-    group_names, shot_names = _names(groups.roots(), photos), _names(shots, photos)
-    conflicts = _conflicts(copies.pictures.roots(), photos)
+    group_names, shot_names = _names(_roots(groups), photos), _names(shots, photos)
+    conflicts = _conflicts(_roots(copies.pictures), photos)
     return [
         AuditedPhoto(
             **vars(photo),
@@ -47,8 +51,12 @@ def group_photos(photos: Sequence[ListedPhoto], prints: Fingerprints) -> list[Au
     ]
 
 
+def _roots(sets: DisjointSet) -> list[int]:
+    return [sets[member] for member in sets]
+
+
 def _join_named_crops(
-    groups: Unions, photos: Sequence[ListedPhoto], frames: Mapping[int, Frame]
+    groups: DisjointSet, photos: Sequence[ListedPhoto], frames: Mapping[int, Frame]
 ) -> None:
     """IMG_3028, IMG_3028_3 and IMG_3028 copy, unless the user declared their leaves."""
     undeclared = {index: frame for index, frame in frames.items() if not photos[index].leaf}
@@ -58,7 +66,7 @@ def _join_named_crops(
         index: (frame[:2], None if frame[:2] in cropped else photos[index].disease)
         for index, frame in undeclared.items()
     }
-    groups.join_equal(keys.get(index) for index in range(len(photos)))
+    join_equal(groups, map(keys.get, range(len(photos))))
 
 
 def _size_limits(photos: Sequence[ListedPhoto], shots: list[int]) -> dict[tuple[str, bool], float]:

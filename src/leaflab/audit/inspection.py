@@ -1,4 +1,4 @@
-"""From listed photos to audited ones. Needs no Great Expectations."""
+"""From listed photos to audited ones, and whether their borders give their class away."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

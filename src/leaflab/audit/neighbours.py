@@ -23,6 +23,8 @@ _NUMBER = re.compile(r"(?<!\d)\d{1,12}(?![a-z\d])")
 _COUNTER = re.compile(r"\D*\d{3,}\W*")  # the 001 of day1_001 counts frames; it names no crop
 _MOST_OF_ONE_SHOT = 20
 _MOST_REPEATED = 0.2
+_FRAMES_APART = 3
+_SECONDS_APART = 20
 
 
 class Frame(NamedTuple):
@@ -91,10 +93,6 @@ def _apart_where_restarted(
         i: frame._replace(series=homes[i] + frame.series) if frame.series in restarted else frame
         for i, frame in frames.items()
     }
-
-
-_FRAMES_APART = 3
-_SECONDS_APART = 20
 
 
 def neighbour_pairs(

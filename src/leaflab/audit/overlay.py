@@ -9,12 +9,23 @@ from numpy.typing import NDArray
 from leaflab.audit.fingerprint import THUMBNAIL, Fingerprints
 
 Affine = NDArray[Any]  # 2 × 3, from the first photo's thumbnail to the second's
+Grey = NDArray[Any]
 
 _MATCH_BITS = 72  # of a descriptor's 256
 _LEAST_INLIERS = 4
 _ENOUGH_FOR_A_STRETCH = 14
 _RANSAC: dict[str, Any] = {"ransacReprojThreshold": 1.2, "maxIters": 200}
 _MOST_ZOOM = 3
+
+SAME_SHOT = 0.9  # agreement of a copy; a second shot of the leaf seldom reaches it
+SAME_LEAF = 0.55  # different leaves of one shape stay below it
+
+_HOPELESS = 0.1
+_SIZE = (THUMBNAIL, THUMBNAIL)
+_CENTRE = np.s_[THUMBNAIL // 4 : -THUMBNAIL // 4, THUMBNAIL // 4 : -THUMBNAIL // 4]
+_WINDOW = (7, 7)
+_NOISE = 1.0  # in squared grey levels: what compression does to a flat patch
+_LEAST_PIXELS = 200
 
 
 def keypoint_mapping(first: Fingerprints, second: Fingerprints, mirrored: bool) -> Affine | None:
@@ -42,19 +53,6 @@ def keypoint_mapping(first: Fingerprints, second: Fingerprints, mirrored: bool) 
 def _unsquash(fingerprint: Fingerprints) -> NDArray[Any]:
     stretch = np.sqrt(fingerprint["width"] / fingerprint["height"])
     return np.array([stretch, 1 / stretch])
-
-
-SAME_SHOT = 0.9  # agreement of a copy; a second shot of the leaf seldom reaches it
-SAME_LEAF = 0.55  # different leaves of one shape stay below it
-
-_HOPELESS = 0.1
-_SIZE = (THUMBNAIL, THUMBNAIL)
-_CENTRE = np.s_[THUMBNAIL // 4 : -THUMBNAIL // 4, THUMBNAIL // 4 : -THUMBNAIL // 4]
-_WINDOW = (7, 7)
-_NOISE = 1.0  # in squared grey levels: what compression does to a flat patch
-_LEAST_PIXELS = 200
-
-Grey = NDArray[Any]
 
 
 class Fit(NamedTuple):

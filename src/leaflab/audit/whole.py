@@ -2,17 +2,27 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from leaflab.audit.checks import Check, Survey, running_suite
+from leaflab.audit.expectations import (
+    Check,
+    SurveyedFile,
+    check_photos,
+    great_expectations,
+    stop_on_failure,
+)
 from leaflab.audit.inspection import Findings, Inspection
 from leaflab.audit.stage import AuditSettings
-from leaflab.core.errors import LeaflabError
 from leaflab.core.files import write_text
 from leaflab.core.pages import render_page, thumbnail
 from leaflab.core.records import AuditedPhoto, Dataset, Labels, LeftOut, ListedPhoto
 from leaflab.core.store import PhotoStore
+
+_SAMPLES = 7
+_PICTURED_SETS = 24  # of each kind; the others are listed by name
+_THUMBNAIL = 128
 
 
 def audit(
@@ -25,36 +35,26 @@ def audit(
     page: Path,
 ) -> list[AuditedPhoto]:
     """The usable photos. A failed expectation raises, once the page that explains it is written."""
-    # Locked files and broken links never reached the listing, but they count as unreadable.
-    unopened = [file.path for file in unlisted if file.reason.startswith("cannot be read")]
-    with running_suite() as validate:
+    with ThreadPoolExecutor(1) as meanwhile:
+        meanwhile.submit(great_expectations)
         inspection = Inspection.of(listed, store)
-        verdict = validate(
-            Survey(
-                paths=[photo.path for photo in inspection.listed] + unopened,
-                diseases=[photo.disease for photo in inspection.listed] + [None] * len(unopened),
-                short_sides=inspection.short_sides + [None] * len(unopened),
-                classes=labels.classes,
-                settings=settings,
-            )
-        )
-        findings = inspection.findings(settings.min_side)
-        checks = verdict.result().checks
-
+    files = [
+        SurveyedFile(photo.path, photo.disease, side)
+        for photo, side in zip(inspection.listed, inspection.short_sides, strict=True)
+    ]
+    # Locked files and broken links never reached the listing, but they count as unreadable.
+    files += [
+        SurveyedFile(f.path, None, None) for f in unlisted if f.reason.startswith("cannot be read")
+    ]
+    checks = check_photos(files, labels.classes, settings)
+    findings = inspection.findings(settings.min_side)
     findings = replace(findings, left_out=[*findings.left_out, *unlisted])
     write_text(page, audit_page(findings, checks, labels, dataset, store))
-    if failed := [check for check in checks if not check.passed]:
-        causes = "; ".join(f"expected that {check.rule}, but {check.found}" for check in failed)
-        raise LeaflabError(f"the audit failed: {causes}. See {page}")
+    stop_on_failure("the audit", checks, f"See {page}")
     print(f"{headline(findings, dataset)} See {page}")
     for file in findings.left_out[:5]:
         print(f"left out {file.path}: {file.reason}")
     return findings.photos
-
-
-_SAMPLES = 7
-_PICTURED_SETS = 24  # of each kind; the others are listed by name
-_THUMBNAIL = 128
 
 
 def headline(findings: Findings, dataset: Dataset) -> str:

@@ -12,6 +12,11 @@ from leaflab.masks.stage import TRUSTED
 Plane = NDArray[Any]
 
 _UNSURE_LOGIT = 1.7  # a probability between 0.15 and 0.85
+# Lengths are in pixels of a photo scaled to this area.
+WORKING_AREA = 192 * 192
+_BAND = 5  # how far from the coarse edge colour may overrule the network
+_BINS = (12, 32, 32)  # of L, a and b
+_PLAIN_GROUND, _TISSUE_MARGIN = 0.25, 0.15  # in log(red or green / blue)
 
 
 def cut_out(photo: Pixels, logits: Plane) -> tuple[Pixels, str]:
@@ -47,13 +52,6 @@ def _lies_on_a_leaf(photo: Pixels, mask: Plane) -> bool:
         return False
     green = -cv2.cvtColor(photo, cv2.COLOR_RGB2Lab)[..., 1].astype(np.int16) + 128
     return bool(np.median(green[~mask]) > max(np.median(green[mask]), 0) + 4)
-
-
-# Lengths are in pixels of a photo scaled to this area.
-WORKING_AREA = 192 * 192
-_BAND = 5  # how far from the coarse edge colour may overrule the network
-_BINS = (12, 32, 32)  # of L, a and b
-_PLAIN_GROUND, _TISSUE_MARGIN = 0.25, 0.15  # in log(red or green / blue)
 
 
 def snap_to_edge(photo: Pixels, coarse: Plane) -> Plane:

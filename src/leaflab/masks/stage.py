@@ -6,6 +6,9 @@ from typing import Any, Literal, Self
 from leaflab.core.records import Record
 from leaflab.core.settings import Params, Section
 
+LOCATION = "u2net"  # the key of the weights' file in data/locations.json
+TRUSTED = "trusted"
+
 
 class SegmentSettings(Section):
     network: Literal["u2netp", "u2net"]
@@ -13,9 +16,6 @@ class SegmentSettings(Section):
     @classmethod
     def read(cls, params: Params) -> Self:
         return cls.parse(params.get("segment"), "segment")
-
-
-LOCATION = "u2net"  # the key of the weights' file in data/locations.json
 
 
 class MaskWeights(Record):
@@ -33,9 +33,6 @@ def read_state_dict(file: Path) -> dict[str, Any]:
             return dict(torch.load(content, map_location="cpu", weights_only=True))
         except Exception as error:  # unpickling a damaged file can raise nearly anything
             raise ValueError(f"{file.name} is cut off, damaged or holds no weights") from error
-
-
-TRUSTED = "trusted"
 
 
 class MaskVerdict(Record):

@@ -1,10 +1,11 @@
 """The whole split: parts, the photos dropped to keep them apart, and the checks."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import get_args
 
+from leaflab.audit.expectations import Check, between, stop_on_failure, validate
 from leaflab.core.errors import LeaflabError
 from leaflab.core.records import AuditedPhoto, LeftOut, Part, PlacedPhoto
 from leaflab.split.parts import PRECEDENCE, Parts, assign_parts, lab_and_field
@@ -31,7 +32,11 @@ def place_photos(
     leaks = _leaks(parts, ready_made, settings.split.by == "leaf")
     dropped += [LeftOut(path=p.path, reason=leaks[p]) for p in photos if p in leaks]
     placed = [PlacedPhoto(**dict(p), split=parts[p]) for p in photos if p not in leaks]  # type: ignore[arg-type]
-    _check_classes(photos, placed, settings, ready_made, assigned=set(parts.values()))
+    if lost := sorted({"val", "test"} & set(parts.values()) - {photo.split for photo in placed}):
+        raise LeaflabError(
+            f"every photo in {lost[0]} is a copy of one in another part or class; see "
+            "results/audit.html"
+        )
 
     method = f"by {settings.split.by}, {settings.split.ratio}"
     if ready_made:
@@ -62,41 +67,22 @@ def _leaks(parts: Parts, ready_made: bool, by_leaf: bool) -> dict[AuditedPhoto, 
     return leaks
 
 
-def _check_classes(
-    photos: Sequence[AuditedPhoto],
-    placed: Sequence[PlacedPhoto],
-    settings: SplitSettings,
-    ready_made: bool,
-    assigned: set[str],
-) -> None:
-    parts_of = defaultdict(set)
-    for photo in placed:
-        parts_of[photo.disease].add(photo.split)
-    if lost := sorted(assigned & {"val", "test"} - {photo.split for photo in placed}):
-        raise LeaflabError(
-            f"every photo in {lost[0]} is a copy of one in another part or class; see "
-            "results/audit.html"
-        )
-    lab, field = lab_and_field(photos)
-    drawn_from = field if settings.field.held_out_only and field else lab
-    for disease in sorted({photo.disease for photo in photos}):
-        own = [photo for photo in drawn_from if photo.disease == disease]
-        # Given parts and field photos may cover only some of the classes.
-        fully_drawn = own and not ready_made and drawn_from is lab
-        needed = list(settings.split.shares) if fully_drawn else ["train"]
-        if parts_of[disease] >= set(needed):
-            continue
-        if fully_drawn:
-            raise LeaflabError(
-                f"class '{disease}' is too small to split into {', '.join(needed)}: its "
-                f"{len(own)} photos show {len({photo.group for photo in own})} different leaves, "
-                f"and {sum(photo.conflict for photo in own)} have a copy with another label; add "
-                "photos of other leaves, or remove the class"
-            )
-        cause = "set field.train to true" if not own else "give it some that are no copies"
-        raise LeaflabError(f"class '{disease}' has no training photos; {cause}")
-    if not any(photo.split == "val" for photo in placed):
-        raise LeaflabError("there are too few different leaves to set any aside for validation")
+def check_split(placed: Sequence[PlacedPhoto], classes: Sequence[str]) -> None:
+    counts = Counter((photo.disease, photo.split) for photo in placed)
+    columns = {part: [counts[name, part] for name in classes] for part in ("train", "val")}
+    untrained = [name for name in classes if not counts[name, "train"]]
+    from_field = any(photo.field for photo in placed if photo.disease in untrained)
+    checks = [
+        between("train", "every class has training photos", f"{untrained} have none", min_value=1),
+        Check(
+            "some photos are set aside for validation",
+            "there are too few different leaves",
+            "ExpectColumnSumToBeBetween",
+            {"column": "val", "min_value": 1},
+        ),
+    ]
+    advice = "Set field.train to true" if from_field else "Add photos of other leaves"
+    stop_on_failure("the split", validate(columns, checks), advice)
 
 
 def _summary(method: str, placed: Sequence[PlacedPhoto], dropped: list[LeftOut]) -> SplitSummary:
