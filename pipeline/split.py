@@ -19,10 +19,11 @@ def run(params: Params, workspace: Workspace) -> None:
     write_table(workspace.data / "split.jsonl", placed)
     summary.save(workspace.data / "split-summary.json")
     write_csv(
-        workspace.results / "split.csv",
+        workspace.data / "split-table.csv",
         ("path", "disease", "group", "split"),
         ((photo.path, photo.disease, photo.group, photo.split) for photo in placed),
     )
+    workspace.hand_out_split()
     print("\n".join(summary.lines()))
 
 

@@ -95,3 +95,10 @@ def test_broken_links_count_as_unreadable(messy, monkeypatch):
 def test_a_mistyped_setting_lists_the_choices(messy):
     with pytest.raises(SystemExit, match="unknown setting 'minside'; choose from: photo_size"):
         main(["audit", str(messy), "-S", "audit.minside=3"])
+
+
+def test_an_unrelated_page_is_not_overwritten(messy, tmp_path):
+    (notes := tmp_path / "notes.html").write_text("mine")
+    with pytest.raises(SystemExit, match=r"notes\.html"):
+        main(["audit", str(messy), "-o", str(notes)])
+    assert notes.read_text() == "mine"

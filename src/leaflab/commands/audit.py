@@ -10,7 +10,7 @@ from typing import Any
 
 from leaflab.commands.init import ORIGIN
 from leaflab.core.errors import LeaflabError, unknown_name
-from leaflab.core.files import write_text
+from leaflab.core.files import own_output, write_text
 from leaflab.core.workspace import Workspace
 
 _SECTIONS = ("labels", "audit")
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     dataset = Dataset(name=photos.name if photos.is_dir() else photos.stem)
     page = _page(arguments.output, photos, dataset.name)
     here = Workspace.current()
-    with tempfile.TemporaryDirectory(prefix="leaflab-") as scratch:
+    with own_output(page), tempfile.TemporaryDirectory(prefix="leaflab-") as scratch:
         # In a project, training reuses the decoded photos. Elsewhere nothing is left behind.
         in_project = (here.root / "dvc.yaml").exists() and not here.root.is_relative_to(photos)
         workspace = Workspace(here.root if in_project else Path(scratch), data=Path(scratch))
