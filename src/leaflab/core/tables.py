@@ -2,16 +2,36 @@
 
 import csv
 import io
+import json
+import re
+import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from leaflab.core.errors import LeaflabError, unknown_name
-from leaflab.core.files import write_bytes
+from leaflab.core.files import digest_of, write_bytes, write_text
 from leaflab.core.names import folded, tidy
-from leaflab.core.workbook import Cells, read_workbook
 
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
+FILE_HEADINGS = (
+    *("file", "path", "filename", "file name", "filepath", "file path", "image", "image path"),
+    *("image name", "image id", "photo", "文件", "文件名", "图片"),
+)
+SPLIT_HEADINGS = ("split", "subset", "set", "划分")
+_TITLE_ROWS = 20  # how far down the headings may stand
 _NEEDS_GUARD = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+
+Cells = list[list[str]]
+Headings = Mapping[str, Sequence[str]]  # each column's possible headings, the likeliest first
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str  # the file and row, for messages
+    cells: dict[str, str]
 
 
 def guard_cell(value: object) -> object:
@@ -29,24 +49,6 @@ def write_csv(target: Path, header: Sequence[str], rows: Iterable[Sequence[objec
     write_bytes(target, text.getvalue().encode())
 
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
-TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
-FILE_HEADINGS = (
-    *("file", "path", "filename", "file name", "filepath", "file path", "image", "image path"),
-    *("image name", "image id", "photo", "文件", "文件名", "图片"),
-)
-SPLIT_HEADINGS = ("split", "subset", "set", "划分")
-_TITLE_ROWS = 20  # how far down the headings may stand
-
-Headings = Mapping[str, Sequence[str]]  # each column's possible headings, the likeliest first
-
-
-@dataclass(frozen=True)
-class Row:
-    place: str  # the file and row, for messages
-    cells: dict[str, str]
-
-
 def read_rows(
     file: Path,
     headings: Headings,
@@ -62,7 +64,7 @@ def read_rows(
     if file.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise LeaflabError(f"{file}: save it as .xlsx or as CSV UTF-8")
     if file.suffix.lower() in WORKBOOK_SUFFIXES:
-        cells = _chosen_sheet(file, read_workbook(file, cache), sheet, headings, required)
+        cells = _chosen_sheet(file, _read_workbook(file, cache), sheet, headings, required)
     elif sheet is not None:
         raise LeaflabError(f"labels.sheet is '{sheet}', but {file} is no workbook; set it to null")
     else:
@@ -159,3 +161,51 @@ def _read_csv(file: Path, headings: Headings, required: Collection[str]) -> Cell
     except csv.Error as error:
         raise LeaflabError(f"{file}, row {len(cells) + 1}: check its quotes ({error})") from None
     return cells
+
+
+def _read_workbook(file: Path, cache: Path | None) -> dict[str, Cells]:
+    """Each visible sheet by name. Remembered in `cache`, since every run starts by asking."""
+    content = file.read_bytes()
+    key = digest_of(content + Path(__file__).read_bytes())
+    memo = cache / "workbooks" / f"{key}.json" if cache else None
+    if memo and memo.exists():
+        remembered: dict[str, Cells] = json.loads(memo.read_bytes())
+        return remembered
+
+    import openpyxl
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles that it would drop on saving
+            book = openpyxl.load_workbook(io.BytesIO(content), data_only=True)
+    except Exception as error:  # zip, XML and key errors alike
+        raise LeaflabError(
+            f"{file} is damaged, has a password or is no Excel workbook ({error})"
+        ) from None
+    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    sheets = {sheet.title: _cells(sheet) for sheet in visible or book.worksheets}
+    if memo:
+        write_text(memo, json.dumps(sheets))
+    return sheets
+
+
+def _cells(sheet: Any) -> Cells:
+    # Not iter_rows: one formatted cell far away would make it create millions of empty ones.
+    texts = {at: _shown(cell) for at, cell in sheet._cells.items() if cell.value is not None}
+    for merged in sheet.merged_cells.ranges:
+        if text := texts.get((merged.min_row, merged.min_col)):
+            texts |= dict.fromkeys(merged.left, text)
+    cells: Cells = [[] for _ in range(max((row for row, _ in texts), default=0))]
+    for (row, column), text in sorted(texts.items()):
+        cells[row - 1] += [""] * (column - 1 - len(cells[row - 1])) + [text]
+    width = max(map(len, cells), default=0)
+    return [row + [""] * (width - len(row)) if row else row for row in cells]
+
+
+def _shown(cell: Any) -> str:
+    value, form = cell.value, cell.number_format
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return str(value)
+    if "%" in form:  # Excel holds 20 % as 0.2, unless the sign is only quoted text
+        literal = re.search(r'\\%|"[^"]*%[^"]*"', form)
+        return f"{value * (1 if literal else 100):.12g}%"
+    return f"{value:.15g}".zfill(len(form) if set(form) == {"0"} else 0)
