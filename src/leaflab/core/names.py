@@ -1,9 +1,10 @@
 """Words and file names that people spell in several ways and mean as one."""
 
 import posixpath
+import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -12,6 +13,9 @@ PART_NAMES: dict[str, Literal["train", "val", "test"]] = {
     **dict.fromkeys(("val", "valid", "validation", "val set", "dev", "验证", "验证集"), "val"),
     **dict.fromkeys(("test", "testing", "test set", "测试", "测试集"), "test"),
 }
+# Marks between words, and at the end. Those between digits count: 1.5 is not 15, nor A- A.
+_SEPARATORS = re.compile(r"[.,;:!。]+$|(?<=\D)[ .,–-]+(?=\w)|(?<=\d)[ .,–-]+(?=[^\W\d])|[()]")
+_MOST_NAMED = 20
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 
 
@@ -25,13 +29,44 @@ def folded(text: str) -> str:
     return tidy(unicodedata.normalize("NFKC", text).casefold().replace("_", " "))
 
 
+def class_key(name: str) -> str:
+    """Equal for spellings of one class: `Leaf spot`, `leaf-spot.` and `LeafSpot`."""
+    return _SEPARATORS.sub("", folded(name)).strip() or folded(name)
+
+
 def usual_spellings(texts: Iterable[str]) -> dict[str, str]:
-    """Each text, with the commonest spelling of the same word."""
+    """Each class name, with the commonest spelling of the same class."""
     counts = Counter(texts)
     usual: dict[str, str] = {}
     for text in sorted(counts, key=lambda text: (-counts[text], tidy(text))):
-        usual.setdefault(folded(text), tidy(text))
-    return {text: usual[folded(text)] for text in counts}
+        usual.setdefault(class_key(text), tidy(text))
+    return {text: usual[class_key(text)] for text in counts}
+
+
+def display_names(classes: Sequence[str]) -> dict[str, str]:
+    """Each class as people would write it: `Tomato___Early_blight` is `Early blight`.
+
+    The crop stays where there are several. A name without underscores stays as it was typed.
+    """
+    crops = {name.partition("___")[0] for name in classes if "___" in name}
+
+    def shown(name: str) -> str:
+        crop, _, disease = name.rpartition("___")
+        words = tidy(disease.replace("_", " "))
+        if crop and len(crops) > 1:
+            return f"{tidy(crop.replace('_', ' '))}: {words}"
+        return words[:1].upper() + words[1:] if "_" in name and words else name
+
+    names = {name: shown(name) for name in classes}
+    uses = Counter(names.values())
+    return {name: text if uses[text] == 1 else name for name, text in names.items()}
+
+
+def some(items: Iterable[object], most: int = _MOST_NAMED, between: str = ", ") -> str:
+    """For a message: all of them, or the first few and how many more there are."""
+    texts = list(map(str, items))
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return between.join(texts[:most]) + more
 
 
 def _parts(path: str) -> tuple[str, ...]:

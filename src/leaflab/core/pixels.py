@@ -1,6 +1,7 @@
 """A file to pixels, and pixels to network input, for training, evaluation and prediction alike."""
 
 import io
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -41,13 +42,45 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
 
 
+class MemoryBudget:
+    """Memory that all threads share: a photo waits until there is room to decode it."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._used, self._strict = size, 0, False
+        self._turn, self._freed = threading.Lock(), threading.Condition()
+
+    def limit_to(self, size: int) -> None:
+        """From now on a photo that needs more than `size` bytes is refused, not decoded alone."""
+        self._size, self._strict = size, True
+
+    @contextmanager
+    def taking(self, needed: int) -> Iterator[None]:
+        if self._strict and needed > self._size:
+            raise UnreadablePhoto(
+                f"decoding it takes {needed / 1e6:,.0f} MB, over the limit of "
+                f"{self._size / 1e6:,.0f} MB; send it smaller, or as a JPEG"
+            )
+        with self._turn, self._freed:  # in turn, or small photos could keep a large one waiting
+            self._freed.wait_for(lambda: not self._used or self._used + needed <= self._size)
+            self._used += needed
+        try:
+            yield
+        finally:
+            with self._freed:
+                self._used -= needed
+                self._freed.notify()
+
+
+DECODING_MEMORY = MemoryBudget(1_000_000_000)
+
+
 class UnreadablePhoto(LeaflabError):
     """The message is the reason alone, without the file's name."""
 
 
 def load_photo(file: Path | BinaryIO, short_side: int) -> Pixels:
     """Upright RGB pixels (height, width, 3), shrunk so that the short side fits `short_side`."""
-    with opened_photo(file) as photo:
+    with opened_photo(file) as photo, DECODING_MEMORY.taking(4 * photo.width * photo.height):
         scale = min(1, short_side / min(photo.size), MAX_ASPECT * short_side / max(photo.size))
         size = max(1, round(photo.width * scale)), max(1, round(photo.height * scale))
         drafted = photo.draft("RGB", size)  # a JPEG decodes at down to an eighth of its size

@@ -2,6 +2,8 @@
 
 import io
 import json
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,20 +25,22 @@ class PhotoStore:
     photo_size: int
 
     @classmethod
-    def open(cls, workspace: Workspace, photo_size: int) -> "PhotoStore":
+    def open(
+        cls, workspace: Workspace, photo_size: int, locations: Mapping[str, Path] | None = None
+    ) -> "PhotoStore":
+        """`locations` are a listing's; in a project, the fetch stage has written them."""
+        if locations is None:
+            locations = json.loads((workspace.data / "locations.json").read_bytes())
         decoder = code_digest(decoding.__file__)[:8]
-        return cls(
-            workspace.cache / "pixels" / f"{photo_size}-{decoder}",
-            json.loads((workspace.data / "locations.json").read_bytes()),
-            photo_size,
-        )
+        folders = {source: str(folder) for source, folder in locations.items()}
+        return cls(workspace.cache / "pixels" / f"{photo_size}-{decoder}", folders, photo_size)
 
     def file(self, photo: PhotoFile) -> Path:
         return Path(self.locations[photo.source], photo.path)
 
     def pixels(self, photo: PhotoFile) -> Pixels:
         cached = self.folder / photo.digest[:2] / f"{photo.digest}.npy"
-        if cached.exists():
+        with suppress(OSError, ValueError, EOFError):  # not there yet, or cut off
             stored: Pixels = np.load(cached)
             return stored
         content = self.file(photo).read_bytes()

@@ -34,6 +34,14 @@ class Row:
     cells: dict[str, str]
 
 
+def remembered(memo: Path) -> dict[str, Any]:
+    """What a JSON file in the cache holds: nothing, where it is absent or cut off."""
+    try:
+        return dict(json.loads(memo.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
 def guard_cell(value: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{value}" if isinstance(value, str) and value.startswith(_NEEDS_GUARD) else value
@@ -56,6 +64,7 @@ def read_rows(
     sheet: str | None = None,
     cache: Path | None = None,
     section: str | None = None,
+    may_be_empty: bool = False,
 ) -> list[Row]:
     """The filled rows below the headings, with a cell for each column that the table has.
 
@@ -93,7 +102,7 @@ def read_rows(
         values = {name: tidy(row[at]) if at < len(row) else "" for name, at in columns.items()}
         if any(values.values()) and row != header:
             rows.append(Row(f"{file.name}, row {number}", values))
-    if not rows:
+    if not rows and not may_be_empty:
         raise LeaflabError(f"{file} has no rows below its headings")
     return rows
 
@@ -168,9 +177,8 @@ def _read_workbook(file: Path, cache: Path | None) -> dict[str, Cells]:
     content = file.read_bytes()
     key = digest_of(content + Path(__file__).read_bytes())
     memo = cache / "workbooks" / f"{key}.json" if cache else None
-    if memo and memo.exists():
-        remembered: dict[str, Cells] = json.loads(memo.read_bytes())
-        return remembered
+    if memo and (known := remembered(memo)):
+        return known
 
     import openpyxl
 

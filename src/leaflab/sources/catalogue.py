@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leaflab.core.errors import unknown_name
+from leaflab.core.records import Credit, Dataset, PhotoFile
 from leaflab.core.workspace import Workspace
-from leaflab.sources import bracol, plantdoc, plantvillage
+from leaflab.sources import backgrounds, bracol, plantdoc, plantvillage
 from leaflab.sources.demo import demo_folder, read_demo
 from leaflab.sources.listing import Listing
-from leaflab.sources.own import read_own
+from leaflab.sources.own import _need_two_classes, read_photos
 from leaflab.sources.remote import Locator, Source
 from leaflab.sources.stage import OWN, FetchSettings
 
@@ -18,20 +19,22 @@ from leaflab.sources.stage import OWN, FetchSettings
 class Entry:
     read: Callable[[FetchSettings, Locator], Listing]
     sources: Sequence[Source] = ()
+    crop: str | None = None
     # Only a synthetic data set, which also has its masks, draws its backgrounds.
     drawn_backgrounds: Callable[[Workspace], Path] | None = None
 
 
-def _crop(prefix: str) -> Entry:
+def _crop(crop: str | None, prefix: str) -> Entry:
     return Entry(
         lambda _, locator: plantvillage.read_plantvillage(locator, prefix),
         [plantvillage.SOURCE, plantdoc.SOURCE],
+        crop,
     )
 
 
 def _read_own(settings: FetchSettings, locator: Locator) -> Listing:
     workspace = locator.workspace
-    return read_own(workspace.resolve(str(settings.photos)), settings.labels, workspace)
+    return read_photos(workspace.resolve(settings.folders[0]), settings.labels, workspace)
 
 
 DATASETS = {
@@ -40,13 +43,13 @@ DATASETS = {
         drawn_backgrounds=lambda workspace: demo_folder(workspace) / "backgrounds",
     ),
     OWN: Entry(_read_own),
-    "tomato": _crop("Tomato"),
-    "grape": _crop("Grape"),
-    "maize": _crop("Corn"),
-    "pepper": _crop("Pepper"),
-    "apple": _crop("Apple"),
-    "plantvillage": _crop(""),
-    "coffee": Entry(lambda _, locator: bracol.read_bracol(locator), [bracol.SOURCE]),
+    "tomato": _crop("tomato", "Tomato"),
+    "grape": _crop("grape", "Grape"),
+    "maize": _crop("maize", "Corn"),
+    "pepper": _crop("pepper", "Pepper"),
+    "apple": _crop("apple", "Apple"),
+    "plantvillage": _crop(None, ""),
+    "coffee": Entry(lambda _, locator: bracol.read_bracol(locator), [bracol.SOURCE], "coffee"),
     "plantdoc": Entry(lambda _, locator: plantdoc.read_plantdoc(locator), [plantdoc.SOURCE]),
 }
 
@@ -55,3 +58,37 @@ def find_dataset(name: str) -> Entry:
     if name not in DATASETS:
         raise unknown_name("dataset", name, DATASETS)
     return DATASETS[name]
+
+
+def list_photos(settings: FetchSettings, locator: Locator, corrected: bool = True) -> Listing:
+    """The data set as it trains, or with the labels that it came with, however few."""
+    entry = find_dataset(settings.dataset)
+    settings.refuse_leftovers()
+    listing = entry.read(settings, locator)
+    if corrected and settings.photos:
+        _need_two_classes(listing, Path(settings.folders[0]))
+    return listing
+
+
+def list_backgrounds(
+    dataset: str, own_folder: str | None, locator: Locator
+) -> tuple[list[PhotoFile], Path, list[Credit]]:
+    """Photos to paste leaves on, their folder, and whom to credit."""
+    workspace, credits = locator.workspace, []
+    if own_folder:
+        folder = workspace.resolve(own_folder)
+    elif drawn := find_dataset(dataset).drawn_backgrounds:
+        folder = drawn(workspace)
+    else:
+        folder, credits = locator.folder(backgrounds.SOURCE), [backgrounds.CREDIT]
+    return backgrounds.list_backgrounds(folder, workspace), folder, credits
+
+
+def describe(settings: FetchSettings, credits: Sequence[Credit], workspace: Workspace) -> Dataset:
+    """Own photos are named after their first folder, so that a further site renames nothing."""
+    entry, name = find_dataset(settings.dataset), settings.dataset
+    if settings.photos:
+        first = workspace.resolve(settings.folders[0])
+        name = settings.name or (first.name if first.is_dir() else first.stem)
+    synthetic, crop = entry.drawn_backgrounds is not None, settings.crop or entry.crop
+    return Dataset(name=name, synthetic=synthetic, credits=tuple(credits), crop=crop)

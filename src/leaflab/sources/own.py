@@ -1,17 +1,18 @@
 """The user's own photos: a folder or a zip, labelled by its folders or by a table."""
 
 import posixpath
+from collections.abc import Sequence
 from pathlib import Path
 
 from leaflab.core.errors import LeaflabError
 from leaflab.core.files import walk_files
 from leaflab.core.pixels import PHOTO_SUFFIXES
-from leaflab.core.records import LeftOut, ListedPhoto
+from leaflab.core.records import Labels, LeftOut, ListedPhoto
 from leaflab.core.tables import TABLE_SUFFIXES
 from leaflab.core.workspace import Workspace
 from leaflab.sources.archives import unpacked
 from leaflab.sources.listing import Listing, digest_files
-from leaflab.sources.own_labels import Labelled, label_by_folders, settle_labels
+from leaflab.sources.own_labels import label_by_folders, settle_labels
 from leaflab.sources.own_table import label_by_table
 from leaflab.sources.stage import LabelSettings
 
@@ -19,6 +20,24 @@ SOURCE = "own"
 
 
 def read_own(folder_or_zip: Path, labels: LabelSettings, workspace: Workspace) -> Listing:
+    listing = read_photos(folder_or_zip, labels, workspace)
+    _need_two_classes(listing, folder_or_zip)
+    return listing
+
+
+def find_photos(folders: Path | Sequence[Path], workspace: Workspace) -> Listing:
+    """Every photo, as unlabelled."""
+    folder, files = _contents(folders if isinstance(folders, Path) else folders[0], workspace)
+    paths = [file for file in files if _suffix(file) in PHOTO_SUFFIXES]
+    digests, left_out = digest_files(folder, paths, workspace)
+    photos = [ListedPhoto(source=SOURCE, path=p, digest=d, disease="") for p, d in digests.items()]
+    return Listing([], Labels(classes=()), {SOURCE: folder}, left_out, unlabelled=photos)
+
+
+def read_photos(
+    folders: Path | Sequence[Path], labels: LabelSettings, workspace: Workspace
+) -> Listing:
+    (folder_or_zip,) = [folders] if isinstance(folders, Path) else folders
     folder, files = _contents(folder_or_zip, workspace)
     paths = [file for file in files if _suffix(file) in PHOTO_SUFFIXES]
     if not paths:
@@ -32,7 +51,6 @@ def read_own(folder_or_zip: Path, labels: LabelSettings, workspace: Workspace) -
     else:
         zipped = folder_or_zip.is_file()
         labelled, unlabelled = label_by_folders(list(digests), labels.severity, zipped)
-    _need_two_classes(labelled, unlabelled, table or folder_or_zip, [] if table else tables)
     scheme, answers = settle_labels(labelled, labels)
 
     left_out += unlabelled + [
@@ -54,7 +72,12 @@ def read_own(folder_or_zip: Path, labels: LabelSettings, workspace: Workspace) -
         )
         for photo, (disease, grade) in zip(labelled, answers, strict=True)
     ]
-    return Listing(photos, scheme, {SOURCE: folder}, left_out)
+    rest = [
+        ListedPhoto(source=SOURCE, path=file.path, digest=digests[file.path], disease="")
+        for file in unlabelled
+        if file.path in digests
+    ]
+    return Listing(photos, scheme, {SOURCE: folder}, left_out, unlabelled=rest)
 
 
 def _suffix(file: str) -> str:
@@ -99,13 +122,9 @@ def _table(
     return None
 
 
-def _need_two_classes(
-    labelled: list[Labelled], unlabelled: list[LeftOut], where: Path, tables: list[str]
-) -> None:
-    classes = {photo.disease.casefold() for photo in labelled}
-    if len(classes) > 1:
-        return
-    found = f"only one class, '{labelled[0].disease}'" if classes else "no labelled photos"
-    example = f" ({unlabelled[0].path}: {unlabelled[0].reason})" if unlabelled else ""
-    advice = f"; if {tables[0]} holds the labels, name it in labels.file" if tables else ""
-    raise LeaflabError(f"{where} has {found}{example}; a classifier needs two classes{advice}")
+def _need_two_classes(listing: Listing, where: Path) -> None:
+    classes = listing.labels.classes
+    if len(classes) < 2:
+        found = f"only one class, '{classes[0]}'" if classes else "no labelled photos"
+        example = "".join(f" ({file.path}: {file.reason})" for file in listing.left_out[:1])
+        raise LeaflabError(f"{where} has {found}{example}; a classifier needs two classes")
