@@ -5,15 +5,12 @@ import pytest
 import torch
 from torch import nn
 
+from leaflab.models.blocks.attention import ICA, ShuffleAttention
 from leaflab.models.blocks.basic import ELU, average
 from leaflab.models.blocks.do_conv import DOConv, fold_do_convs
-from leaflab.models.blocks.ica import ICA
-from leaflab.models.blocks.lfn import LFN
 from leaflab.models.blocks.pyconv import Level, PyConv
-from leaflab.models.blocks.rfb import RFBs
 from leaflab.models.blocks.sandglass import Sandglass
-from leaflab.models.blocks.shuffle_attention import ShuffleAttention
-from leaflab.models.blocks.spd_conv import spd_conv
+from leaflab.models.blocks.scales import LFN, RFBs, spd_conv
 
 
 @pytest.fixture(autouse=True)

@@ -2,31 +2,31 @@ from pathlib import Path
 
 import pytest
 
+from leaflab.composites.stage import CompositeSettings
 from leaflab.core.errors import LeaflabError
 from leaflab.core.settings import merged, read_params
 from leaflab.models.names import open_network
-from leaflab.studies.plan import StudySettings, plan_study
+from leaflab.studies.plan import find_study, plan_runs, read_study
 from leaflab.training.stage import TrainSettings
 
 ROOT = Path(__file__).parents[2]
-PROJECT = read_params(ROOT / "params.yaml")
-STUDIES = read_params(ROOT / "pipeline/studies/params.yaml")
+DEFAULTS = read_params(ROOT / "params.yaml")
+SHIPPED = ["paper1", "paper2", "paper3", "paper4", "paper5", "five"]
 
 
-def plan(study, changes=None, project=None):
-    settings = StudySettings.read(merged(STUDIES, changes or {}))
-    return plan_study(study, settings, merged(PROJECT, project or {}))
+def plan(study, *settings, project=None):
+    study, overrides = read_study(find_study(str(study), ROOT), settings)
+    return plan_runs(study, overrides, merged(DEFAULTS, project or {}), DEFAULTS)
 
 
 def trainings(*arguments, **keywords):
-    rows = plan(*arguments, **keywords).rows
-    return {name: TrainSettings.read(row.params) for name, row in rows.items()}
+    return {run.row: TrainSettings.read(run.params) for run in plan(*arguments, **keywords)}
 
 
 @pytest.mark.parametrize("recipe", ["paper", "fast"])
-@pytest.mark.parametrize("study", STUDIES["studies"])
+@pytest.mark.parametrize("study", SHIPPED)
 def test_every_row_is_valid(study, recipe):
-    for row in trainings(study, {"recipe": recipe}).values():
+    for row in trainings(study, f"recipe={recipe}").values():
         open_network(row.network).Options.parse(row.options)
         assert row.recipe_name == recipe
 
@@ -35,33 +35,40 @@ def test_a_papers_rows_share_its_recipe():
     own = {"models": {"sa_shufflenetv2": {"recipes": {"paper": {"epochs": 77}}}}}
     rows = trainings("paper1", project=own)
     assert {row.recipe.epochs for row in rows.values()} == {77}
-    assert len({row.recipe for row in rows.values()}) == 1
+    assert len({row.recipe.model_dump_json() for row in rows.values()}) == 1
 
 
 def test_paper_3_has_all_eight_ablations():
     rows = [row for row in trainings("paper3").values() if row.network == "mobilenetv3_small"]
-    assert len({tuple(row.options.values()) for row in rows}) == 8
+    switches = {tuple(row.options[key] for key in ("sandglass", "ica", "elu")) for row in rows}
+    assert len(switches) == 8
 
 
 def test_paper_4_has_556_leaves_on_0_to_4_backgrounds():
-    rows = [row.params for row in plan("paper4").rows.values() if "backgrounds" in row.tables]
-    composites = [(row["composite"]["leaves"], row["composite"]["backgrounds"]) for row in rows]
-    assert composites == [(556, count) for count in range(5)]
+    pasted = {run.row: CompositeSettings.read(run.params) for run in plan("paper4")}
+    rows = [pasted[name] for name in ("base", *(f"backgrounds-{n}" for n in range(1, 5)))]
+    assert [(row.leaves, row.backgrounds) for row in rows] == [(556, n) for n in range(5)]
 
 
 @pytest.mark.parametrize("recipe", ["paper", "fast"])
 def test_paper_5_smooths_labels_only_where_it_says_so(recipe):
-    rows = trainings("paper5", {"recipe": recipe})
+    rows = trainings("paper5", f"recipe={recipe}")
     smoothed = {name for name, row in rows.items() if row.recipe.label_smoothing}
-    assert smoothed == {"paper5-smoothing", "paper5-lse_resnet50"}
+    assert smoothed == {"smoothing", "lse_resnet50"}
 
 
 def test_overrides_reach_every_row():
-    train = {"epochs": 2, "image_size": 64}
-    changes = {"train": train, "recipe_changes": {"pretrained": False}, "seeds": [2, 1, 2]}
-    recipes = [row.recipe for row in trainings("paper4", changes).values()]
-    assert {(r.epochs, r.image_size, r.pretrained) for r in recipes} == {(2, 64, False)}
-    assert plan("paper4", changes).seeds == [1, 2]
+    settings = ["train.epochs=2", "+recipe_changes.pretrained=false", "seeds=[2,1,2]"]
+    rows = [TrainSettings.read(run.params) for run in plan("five", *settings)]
+    assert {(row.recipe.epochs, row.recipe.pretrained) for row in rows} == {(2, False)}
+    assert [row.seed for row in rows] == [1, 2] * 5
+
+
+def test_a_ratio_stays_a_ratio_in_a_file_and_on_the_command_line(tmp_path):
+    file = tmp_path / "own.yaml"
+    file.write_text("title: Own\nsettings: {split: {ratio: 9:1}}\nrows:\n  no: {}\n")
+    assert [(run.row, run.params["split"]["ratio"]) for run in plan(file)] == [("no", "9:1")]
+    assert plan(file, "split.ratio=7:2:1")[0].params["split"]["ratio"] == "7:2:1"
 
 
 def test_only_the_five_follow_the_projects_data_set():
@@ -72,22 +79,23 @@ def test_only_the_five_follow_the_projects_data_set():
         "train": {"epochs": 1},
     }
     assert plan("paper2", project=left) == plan("paper2")
-    assert plan("five", project=left).params["photos"] == "leaves"
+    assert plan("five", project=left)[0].params["photos"] == "leaves"
 
 
 @pytest.mark.parametrize(
-    "changes, message",
+    "settings, message",
     [
-        ({"rows": {"x": {"study": "paper1", "model": "vitt"}}}, "rows.x: unknown model 'vitt'"),
-        ({"rows": {"x": {"study": "paper9", "model": "vit"}}}, "choose from: paper1"),
-        ({"rows": {"a b; c": {"study": "paper1", "model": "vit"}}}, "should match pattern"),
-        ({"rows": {"paper1-vit": {"backgrounds": 2}}}, "only where its study has them"),
-        ({"rows": {"paper1-vit": {"recipe": {"epoch": 2}}}}, "unknown setting 'epoch'"),
-        ({"epochs": 2}, "unknown setting 'epochs'"),
-        ({"train": {"seed": 2}}, "seeds"),
-        ({"seeds": []}, "seeds"),
+        (["rows.x.model=vitt"], "rows.x: unknown model 'vitt'"),
+        (["rows.a b; c.model=vit"], "should match pattern"),
+        (["rows.vit.recipe.epoch=2"], "unknown setting 'epoch'"),
+        (["rows.vit.modle=2"], "paper1.yaml: rows.vit: unknown setting 'modle'"),
+        (["epochs=2"], "unknown setting 'epochs'"),
+        (["train.epochs"], "name=value"),
+        (["train.seed=2", "seeds=[1]"], "seeds"),
+        (["seeds=[]"], "seeds"),
+        (["rows={a: {}, a: {}}"], "'a' stands twice"),
     ],
 )
-def test_a_slip_is_named_before_any_work(changes, message):
+def test_a_slip_is_named_before_any_work(settings, message):
     with pytest.raises(LeaflabError, match=message):
-        plan("paper1", changes)
+        plan("paper1", *settings)

@@ -1,8 +1,7 @@
 import csv
 import xml.etree.ElementTree as ET
 
-from leaflab.studies.plot import write_plot
-from leaflab.studies.table import Result, write_table
+from leaflab.studies.table import Result, write_plot, write_table
 
 
 def run(part, accuracy, seconds):

@@ -1,86 +1,125 @@
-"""One tiny study on the demo leaves, driven by real DVC."""
+"""One tiny study, driven by real DVC and MLflow, killed once and then called twice more."""
 
 import csv
-import json
 import os
 import shutil
+import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 from ruamel.yaml import YAML
 
 from leaflab.core.settings import merged, read_params
 
 ROOT = Path(__file__).parents[2]
-STUDY = {
-    "train": {"epochs": 1, "image_size": 32},
-    "studies": {"tiny": {"title": "Tiny", "settings": {"dataset": "demo"}}},
-    "rows": {"tiny-sa": {"study": "tiny", "model": "sa_shufflenetv2", "published": {"disease": 9}}},
-}
+STUDY = """
+title: Tiny
+settings: {split: {ratio: 2:1:1}, composite: {backgrounds: 0}}
+rows:
+  base: {model: shufflenetv2, published: {disease: 9}}
+  sa: {model: shufflenetv2, options: {sa_stage: true}}
+"""
+COMMAND = [sys.executable, "-m", "leaflab", "study", "tiny", "-S", "train.epochs=1"]
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="kills a process group")
 
 
-def dvc(folder, *words):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    command, environment = [sys.executable, "-m", "dvc", *words], os.environ | {"PATH": path}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+def git(folder, *words):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]
+    return subprocess.check_output(["git", *identity, *words], cwd=folder, text=True)
 
 
-def configure(project, changes):
-    params = read_params(ROOT / "pipeline/studies/params.yaml") | STUDY
-    YAML().dump(merged(params, changes), project / "pipeline/studies/params.yaml")
+def start(project):
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("MLFLOW_", "LEAFLAB_"))}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen(COMMAND, cwd=project, env=environment, start_new_session=True, **pipes)
 
 
-def stale(project):
-    """The stages that would run, apart from those that always do."""
-    dvc(project / "pipeline/studies", "repro", "plan@tiny")
-    status = json.loads(dvc(project / "pipeline/studies", "status", "--json"))
-    return set(status) - {"plan@tiny", "study@tiny"}
+def query(project, statement):
+    with closing(sqlite3.connect(project / "mlflow.db")) as database:
+        return database.execute(statement).fetchall()
+
+
+def users_files(project):
+    files = [project / name for name in ("params.yaml", "results/model.onnx")]
+    return [git(project, "status", "--porcelain"), *(file.read_bytes() for file in files)]
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("project")
-    local = shutil.ignore_patterns("__pycache__", "dvc.lock", "tmp", "cache", "config.local")
+def studied(tmp_path_factory):
+    """The project, its files before the study, and what the second and third call printed."""
+    project, photos = tmp_path_factory.mktemp("project"), tmp_path_factory.mktemp("photos")
+    rng = np.random.default_rng(0)
+    for name in ("rust", "healthy"):
+        (photos / name).mkdir()
+        for letter in "abcdefghijkl":
+            blotches = Image.fromarray(rng.integers(256, size=(8, 8, 3), dtype=np.uint8))
+            blotches.resize((48, 48)).save(photos / name / f"{letter}{name}.png")
+    local = shutil.ignore_patterns("__pycache__", "tmp", "cache", "config.local")
     for name in ("src", "pipeline", ".dvc"):
-        shutil.copytree(ROOT / name, folder / name, ignore=local)
+        shutil.copytree(ROOT / name, project / name, ignore=local)
     for name in ("params.yaml", "dvc.yaml", ".gitignore", ".dvcignore"):
-        shutil.copy(ROOT / name, folder)
-    subprocess.run(["git", "init", "-q"], cwd=folder, check=True)
-    configure(folder, {})
-    dvc(folder, "--cd", "pipeline/studies", "repro", "study@tiny")
-    return folder
+        shutil.copy(ROOT / name, project)
+    for words in (["init"], ["add", "."], ["commit", "-m", "Start"]):
+        git(project, *words)
+
+    # The photos are noise, so both rows fail this gate.
+    edits = {"dataset": "own", "photos": str(photos), "train": {"image_size": 32}}
+    edits["gates"] = {"val": {"disease": {"accuracy": 1}}}
+    YAML().dump(merged(read_params(ROOT / "params.yaml"), edits), project / "params.yaml")
+    for name, text in {"studies/tiny.yaml": STUDY, "results/model.onnx": "mine"}.items():
+        (project / name).parent.mkdir()
+        (project / name).write_text(text)
+    before = users_files(project)
+
+    with start(project) as first:
+        seen = ""
+        for line in first.stdout:
+            seen += line
+            if "Run 2 of 2" in seen and "Running stage 'train'" in line:
+                os.killpg(first.pid, signal.SIGKILL)
+    assert first.returncode == -signal.SIGKILL, seen
+    printed = []
+    for _ in range(2):
+        with start(project) as later:
+            printed.append(later.communicate()[0])
+        assert later.returncode == 0, printed[-1]
+    return project, before, printed
 
 
-def test_the_table_holds_the_rows_own_figures(project):
-    study = project / "studies/tiny"
-    (row,) = csv.DictReader((study / "summary/networks.csv").read_text().splitlines())
-    metrics = json.loads((study / "scored/tiny-sa/seed-0/metrics.json").read_bytes())
-    assert (row["row"], row["published disease %"]) == ("sa", "9")
-    accuracy = 100 * metrics["test"]["disease"]["accuracy"]
-    assert float(row["synthetic test disease %"]) == round(accuracy, 1)
-    assert int(row["parameters"]) == metrics["parameters"]
-    assert (study / "summary/accuracy-against-cost.svg").exists()
-    assert not (project / "results").exists() and not (project / "data").exists()
+def test_a_kill_loses_no_finished_run_and_a_repeat_trains_nothing(studied):
+    after_kill, repeat = studied[2]
+    first_row, second_row = after_kill.split("Run 2 of 2")
+    assert "Running stage 'train'" not in first_row + repeat
+    assert "Running stage 'train'" in second_row
 
 
-def test_the_main_project_does_not_see_the_studies(project):
-    assert "@" not in dvc(project, "stage", "list", "--all", "--name-only")
+def test_each_row_is_one_run_and_one_experiment_and_none_is_promoted(studied):
+    project = studied[0]
+    assert sorted(query(project, "select value from tags where key = 'row'")) == [
+        ("base",),
+        ("sa",),
+    ]
+    assert query(project, "select status from runs") == [("FINISHED",)] * 2
+    assert query(project, "select * from registered_model_aliases") == []
+    assert git(project, "for-each-ref", "refs/exps").count("/tiny-") == 2
 
 
-def test_a_change_reruns_only_what_it_affects(project):
-    new_row = {"study": "tiny", "model": "shufflenetv2"}
-    rows = {"tiny-base": new_row, "tiny-sa": {"published": {"disease": 10}}}
-    configure(project, {"rows": rows, "mirror": "."})
-    assert stale(project) == {"train@tiny-base", "score@tiny-base"}
+def test_the_users_files_stay_as_they_were(studied):
+    project, before, _ = studied
+    assert users_files(project) == before
+    assert not (project / "data").exists() and not git(project, "stash", "list")
 
-    configure(project, {})
-    with (project / "src/leaflab/evaluation/report.py").open("a") as code:
-        code.write("# edited\n")
-    assert stale(project) == {"score@tiny-sa"}
 
-    configure(project, {"train": {"epochs": 2}, "split": {"seed": 1}})
-    assert stale(project) == {"prepare@tiny", "train@tiny-sa", "score@tiny-sa"}
+def test_the_table_holds_the_runs_own_figures(studied):
+    project = studied[0]
+    rows = list(csv.DictReader((project / "studies/tiny/networks.csv").read_text().splitlines()))
+    logged = query(project, "select value from latest_metrics where key = 'parameters'")
+    assert [row["row"] for row in rows] == ["base", "sa"]
+    assert {(float(row["parameters"]),) for row in rows} == set(logged)
+    assert (project / "studies/tiny/accuracy-against-cost.svg").exists()

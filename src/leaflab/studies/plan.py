@@ -1,122 +1,141 @@
-"""A study with every setting worked out: what its stages read in place of params.yaml."""
+"""From a study's YAML file to the settings of each of its runs."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import Field, NonNegativeInt
+import yaml
+from pydantic import Field
 
 from leaflab.core.errors import LeaflabError, unknown_name
-from leaflab.core.records import Record
 from leaflab.core.settings import Params, Section, Seed, merged
 from leaflab.models.names import check_network
 from leaflab.params import check_params
 from leaflab.training.stage import Model, TrainSettings
 
-Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$")]  # of folders and in commands
-Task = Literal["disease", "severity"]
-Published = dict[Task, str]
 MAIN_TABLE = "networks"
+# What a paper's study takes from the project: the rest may be left over from other runs.
+_PROJECTS_OWN = ("mirror", "models", "recipes", "segment")
+Name = Annotated[str, Field(pattern=r"^[\w-]+$")]  # of files and experiments
+
+
+class Row(Section):
+    model: str | None = None  # the study's own unless given
+    options: dict[str, Any] = {}
+    recipe: dict[str, Any] = {}
+    settings: dict[str, Any] = {}
+    tables: tuple[Name, ...] = (MAIN_TABLE,)
+    published: dict[str, float | str] = {}
 
 
 class Study(Section):
     title: str
     paper_model: str | None = None  # whose `paper` recipe all rows share
+    seeds: Annotated[frozenset[Seed], Field(min_length=1)] | None = None
     settings: dict[str, Any] = {}
+    recipe_changes: dict[str, Any] = {}
+    rows: Annotated[dict[Name, Row], Field(min_length=1)]
 
 
-class Row(Section):
-    study: str
-    model: str
-    options: dict[str, Any] = {}
-    recipe: dict[str, Any] = {}
-    backgrounds: NonNegativeInt | None = None
-    tables: tuple[Name, ...] = (MAIN_TABLE,)
-    published: Published = {}
+@dataclass(frozen=True)
+class Run:
+    row: str
+    variant: str  # what tells it from the row's other runs
+    params: Params
 
 
-class StudySettings(Section):
-    seeds: Annotated[frozenset[Seed], Field(min_length=1)]
-    recipe_changes: dict[str, Any]
-    paper_settings: dict[str, Any]
-    studies: dict[Name, Study]
-    rows: dict[Name, Row]
-    overrides: dict[str, Any]
+class _Loader(yaml.SafeLoader):
+    """As DVC reads params.yaml. PyYAML alone takes 9:1 for 541 and `no` for false."""
 
-    @classmethod
-    def read(cls, params: Params) -> Self:
-        """Any other top-level key overrides the project's setting of that name."""
-        own = {key: value for key, value in params.items() if key in cls.model_fields}
-        others = {key: value for key, value in params.items() if key not in own}
-        settings = cls.parse({**own, "overrides": without_nulls(others)})
-        if "seed" in settings.overrides.get("train", ()):
-            raise LeaflabError("a study takes `seeds`, a list, in place of train.seed")
-        for name, row in settings.rows.items():
-            if row.study not in settings.studies:
-                raise unknown_name(f"study in rows.{name}:", row.study, settings.studies)
-        return settings
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        if kind is yaml.ScalarNode and (
+            ":" in value or value.lower() in ("yes", "no", "on", "off")
+        ):
+            return self.DEFAULT_SCALAR_TAG
+        return super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        for key in (key for key in keys if keys.count(key) > 1):
+            raise yaml.MarkedYAMLError(None, None, f"'{key}' stands twice", node.start_mark)
+        return super().construct_mapping(node, deep)
 
 
-def without_nulls(values: Params) -> dict[str, Any]:
-    return {
-        key: without_nulls(value) if isinstance(value, Mapping) else value
-        for key, value in values.items()
-        if value is not None
-    }
+def _load(text: str | bytes, where: object) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.YAMLError as error:
+        raise LeaflabError(f"{where} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
-class PlannedRow(Record):
-    params: dict[str, Any]
-    tables: tuple[str, ...]
-    published: Published
+def find_study(typed: str, project: Path) -> Path:
+    """A file, or the name of one in the project's studies/ folder or among leaflab's own."""
+    folders = (Path(__file__).parent, project / "studies")
+    known = {file.stem: file for folder in folders for file in sorted(folder.glob("*.yaml"))}
+    if typed not in known and not Path(typed).is_file():
+        raise unknown_name("study", typed, [*known, "any YAML file"])
+    return known.get(typed, Path(typed))
 
 
-class Plan(Record):
-    title: str
-    seeds: list[int]
-    params: dict[str, Any]  # of the stages that all rows share
-    rows: dict[str, PlannedRow]
+def read_study(file: Path, assignments: Sequence[str] = ()) -> tuple[Study, Params]:
+    """The study after those of -S that are its own, and the others, which are the project's."""
+    values, overrides = _load(file.read_bytes(), file), {}  # type: ignore[var-annotated]
+    if not isinstance(values, dict):
+        raise LeaflabError(f"{file} holds no study")
+    for assignment in assignments:
+        key, equals, text = assignment.lstrip("+").partition("=")
+        if not (key and equals):
+            raise LeaflabError(f"-S takes name=value, not '{assignment}'")
+        change = text if " #" in text else _load(text, f"-S {key}")
+        for name in reversed(key.split(".")):
+            change = {name: change}
+        if name in Study.model_fields:
+            values = merged(values, change)
+        else:
+            overrides = merged(overrides, change)
+    try:
+        return Study.parse(values), overrides
+    except LeaflabError as error:
+        raise LeaflabError(str(error).replace("params.yaml", file.name, 1)) from None
 
 
-def plan_study(name: str, settings: StudySettings, project: Params) -> Plan:
-    study = settings.studies[name]
-    params = merged(project, settings.paper_settings if study.paper_model else {})
-    params = merged(merged(params, study.settings), settings.overrides)
-    check_params(params)
-    rows = {}
-    for row_name, row in settings.rows.items():
-        if row.study == name:
-            try:
-                row_params = _row_params(row, study, params, without_nulls(settings.recipe_changes))
-            except LeaflabError as error:
-                raise LeaflabError(f"rows.{row_name}: {error}") from None
-            rows[row_name] = PlannedRow(
-                params=row_params, tables=row.tables, published=row.published
-            )
-    if not rows:
-        raise LeaflabError(f"study {name} has no rows")
-    return Plan(title=study.title, seeds=sorted(settings.seeds), params=params, rows=rows)
+def plan_runs(study: Study, overrides: Params, project: Params, defaults: Params) -> list[Run]:
+    """Every run is checked here, so that a slip stops the study before any work."""
+    if study.seeds and "seed" in overrides.get("train", ()):
+        raise LeaflabError("this study has `seeds`, a list, in place of train.seed")
+    if study.paper_model:
+        machine = {key: project["train"][key] for key in ("device", "launcher")}
+        paper = {"model": study.paper_model, "recipe": "paper", "train": machine}
+        project = merged(defaults, paper) | {key: project[key] for key in _PROJECTS_OWN}
+    shared = merged(merged(project, {"export": {"int8": False}}), study.settings)
+    check_params(merged(shared, overrides))
+    runs = []
+    for name, row in study.rows.items():
+        try:
+            params = _row_params(study, row, merged(merged(shared, row.settings), overrides))
+        except LeaflabError as error:
+            raise LeaflabError(f"rows.{name}: {error}") from None
+        for seed in sorted(study.seeds or [params["train"]["seed"]]):
+            runs.append(Run(name, f"seed {seed}", merged(params, {"train": {"seed": seed}})))
+    return runs
 
 
-def _row_params(row: Row, study: Study, params: Params, recipe_changes: Params) -> dict[str, Any]:
-    recipe = params["recipe"]
-    model = _model(row.model, params)
+def _row_params(study: Study, row: Row, params: Params) -> Params:
+    name, recipe = row.model or params["model"], params["recipe"]
+    model = _model(name, params)
     shares_recipe = study.paper_model if recipe == "paper" else None
-    changes = _model(shares_recipe or row.model, params).recipes.get(recipe, {})
+    changes = _model(shares_recipe or name, params).recipes.get(recipe, {})
     entry = {
         "network": model.network,
         "options": model.options | row.options,
-        "recipes": {recipe: merged(merged(changes, row.recipe), recipe_changes)},
+        "recipes": model.recipes
+        | {recipe: merged(merged(changes, study.recipe_changes), row.recipe)},
     }
-    result = merged(params, {"model": row.model})
-    if row.backgrounds is not None:
-        result = merged(result, {"composite": {"backgrounds": row.backgrounds}})
-    result["models"] = {row.model: entry}
-    result["train"] = {**params["train"], "seed": 0}  # `seeds` takes its place
-    check_params(result)
-    check_network(TrainSettings.read(result).network)
-    if result["composite"]["backgrounds"] and not params["composite"]["backgrounds"]:
-        raise LeaflabError("a row can have backgrounds only where its study has them too")
-    return result
+    params = {**params, "model": name, "models": {**params["models"], name: entry}}
+    check_params(params)
+    check_network(TrainSettings.read(params).network)
+    return params
 
 
 def _model(name: str, params: Params) -> Model:

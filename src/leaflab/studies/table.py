@@ -1,18 +1,20 @@
 """A study's table: each row's published figure beside ours, with what it costs."""
 
-import json
 import statistics
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 from tabulate import tabulate
 
-from leaflab.core.files import write_text
+from leaflab.core.files import atomic_path, write_text
 from leaflab.core.tables import write_csv
-from leaflab.studies.plan import Published, Task
-from leaflab.training.stage import TrainingSummary
 
 # Column, figure of metrics.json, unit, decimals.
 COSTS = (
@@ -29,15 +31,9 @@ class Result:
     """One row, trained once for each seed."""
 
     name: str
-    published: Published
+    published: Mapping[str, float | str]
     pretrained: bool
     metrics: Sequence[Mapping[str, Any]]
-
-    @classmethod
-    def load(cls, name: str, published: Published, folders: Sequence[Path]) -> "Result":
-        metrics = [json.loads((folder / "metrics.json").read_bytes()) for folder in folders]
-        pretrained = TrainingSummary.load(folders[0] / "training.json").pretrained
-        return cls(name, published, pretrained, metrics)
 
     @property
     def part(self) -> str:
@@ -57,7 +53,7 @@ class Result:
     def cells(self) -> dict[str, object]:
         first = self.metrics[0]
         cells: dict[str, object] = {"row": self.name}
-        for task in (task for task in get_args(Task) if task in first[self.part]):
+        for task in (task for task, found in first[self.part].items() if "accuracy_low" in found):
             mean, low, high = (round(figure, 1) for figure in self.accuracy(self.part, task))
             cells[f"published {task} %"] = self.published.get(task, "")
             name = f"{'synthetic ' * first['synthetic']}{self.part} {task}"
@@ -81,3 +77,29 @@ def write_table(stem: Path, caption: str, results: Sequence[Result]) -> str:
     text = f"{caption}\n\n{tabulate(rows, header, 'github', disable_numparse=True)}\n"
     write_text(stem.with_suffix(".md"), text)
     return text
+
+
+@matplotlib.rc_context(
+    {"svg.fonttype": "none", "svg.hashsalt": "leaflab", "text.parse_math": False}
+)
+def write_plot(target: Path, caption: str, results: Sequence[Result]) -> None:
+    figure = Figure(figsize=(11, 4.8), layout="constrained")
+    panels = figure.subplots(1, 2, sharey=True)
+    for panel, (label, cost, *_) in zip(panels, COSTS, strict=False):
+        # Ablations cost nearly the same, so a legend names them, not labels that would collide.
+        for result, marker in zip(results, cycle("osD^vPX")):
+            mean, low, high = result.accuracy(result.part, "disease")
+            bars = [[mean - low], [high - mean]]
+            panel.errorbar(result.cost(cost), mean, bars, marker=marker, lw=1, label=result.name)
+        costs = [result.cost(cost) for result in results]
+        panel.set(
+            xscale="log", xlabel=label.removesuffix(" (M)"), xlim=(min(costs) / 2, max(costs) * 2)
+        )
+        panel.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        panel.xaxis.set(major_formatter=EngFormatter(), minor_formatter=NullFormatter())
+        panel.grid(alpha=0.3)
+    panels[0].set_ylabel(f"{results[0].part} disease accuracy (%), with 95 % interval")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
+    figure.suptitle(textwrap.fill(caption, 120), fontsize=11)
+    with atomic_path(target) as scratch:
+        figure.savefig(scratch, metadata={"Date": None})

@@ -6,8 +6,8 @@ from typing import Any
 from torch import nn
 
 from leaflab.core.settings import Section
+from leaflab.models.blocks.attention import ICA
 from leaflab.models.blocks.basic import ELU
-from leaflab.models.blocks.ica import ICA
 from leaflab.models.blocks.sandglass import Sandglass
 from leaflab.models.leafnet import Backbone
 from leaflab.models.pretrained import Weights

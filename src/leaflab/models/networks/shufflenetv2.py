@@ -7,11 +7,9 @@ from torch import Tensor, nn
 from torchvision.models import shufflenet_v2_x0_5
 
 from leaflab.core.settings import Section
+from leaflab.models.blocks.attention import ShuffleAttention
 from leaflab.models.blocks.basic import halves, interleave
-from leaflab.models.blocks.lfn import LFN
-from leaflab.models.blocks.rfb import RFBs
-from leaflab.models.blocks.shuffle_attention import ShuffleAttention
-from leaflab.models.blocks.spd_conv import spd_conv
+from leaflab.models.blocks.scales import LFN, RFBs, spd_conv
 from leaflab.models.leafnet import Backbone
 
 STEM_WIDTH = 24

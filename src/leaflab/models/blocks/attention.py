@@ -1,15 +1,14 @@
-"""Shuffle Attention (Zhang and Yang 2021, "SA-Net").
-
-The norm has no scale and bias of its own, since the gate's follow it at once.
-"""
+"""Blocks that weigh a map's channels and places by gates that they compute from it."""
 
 import torch
 from torch import Tensor, nn
 
-from leaflab.models.blocks.basic import average, halves, interleave
+from leaflab.models.blocks.basic import average, conv_bn, halves, interleave
 
 
 class ShuffleAttention(nn.Module):
+    """Zhang and Yang 2021. The norm has no scale and bias of its own, as the gate's follow it."""
+
     is_spatial: Tensor
 
     def __init__(self, width: int, groups: int) -> None:
@@ -34,3 +33,21 @@ class ShuffleAttention(nn.Module):
         offset = (scale - spatial_scale) * mean + bias
         gate = torch.sigmoid(slope.to(x.dtype) * centred + offset.to(x.dtype))
         return interleave(*halves(x * gate))
+
+
+class ICA(nn.Module):
+    """Improved coordinate attention (Gu et al. 2025), which adds average and max pooling."""
+
+    def __init__(self, width: int, reduction: int = 32) -> None:
+        super().__init__()
+        hidden = max(8, width // reduction)
+        self.shared = conv_bn(width, hidden, 1, nn.Hardswish)
+        self.row_gate = nn.Conv2d(hidden, width, 1)
+        self.column_gate = nn.Conv2d(hidden, width, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows, columns = (average(x, (axis,)) + x.amax(axis, keepdim=True) for axis in (3, 2))
+        both = self.shared(torch.cat([rows, columns.transpose(2, 3)], dim=2))
+        rows, columns = both.split([int(side) for side in x.shape[2:]], dim=2)
+        row_gate = self.row_gate(rows).sigmoid()
+        return x * row_gate * self.column_gate(columns.transpose(2, 3)).sigmoid()
