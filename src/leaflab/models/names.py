@@ -5,11 +5,13 @@ import pkgutil
 from types import ModuleType
 
 from leaflab.core.errors import unknown_name
+from leaflab.core.workspace import OWN_NETWORKS
 from leaflab.models import networks
 
 
 def network_names() -> list[str]:
-    return sorted(module.name for module in pkgutil.iter_modules(networks.__path__))
+    folders = [*networks.__path__, str(OWN_NETWORKS)]
+    return sorted({module.name for module in pkgutil.iter_modules(folders)})
 
 
 def check_network(network: str) -> None:
@@ -19,4 +21,6 @@ def check_network(network: str) -> None:
 
 def open_network(network: str) -> ModuleType:
     check_network(network)
+    if (own := str(OWN_NETWORKS.resolve())) not in networks.__path__:
+        networks.__path__.insert(0, own)  # a project's file hides a built-in one of its name
     return importlib.import_module(f"{networks.__name__}.{network}")

@@ -77,14 +77,23 @@ def find_weights(weights: Weights, mirror: Path | None) -> Path:
         ) from error
 
 
+def pretrained_file(network: str, options: Mapping[str, Any], mirror: Path | None) -> Path | None:
+    """None for a network that has no pretrained weights."""
+    weights = _weights_of(network, options)
+    return weights and find_weights(weights, mirror)
+
+
 def gather_weights(network: str, options: Mapping[str, Any], mirror_folder: Path) -> Path | None:
     """Put the network's pretrained weights, if it has any, where `mirror` finds them."""
-    family = open_network(network)
-    weights = family.weights(family.Options.parse(options, f"options of {network}"))
-    if weights is None:
+    if (weights := _weights_of(network, options)) is None:
         return None
-    target: Path = mirror_folder / MIRROR_FOLDER / weights.mirror_name
+    target = mirror_folder / MIRROR_FOLDER / weights.mirror_name
     if not target.exists():
         with atomic_path(target) as scratch:
             shutil.copyfile(find_weights(weights, mirror_folder), scratch)
     return target
+
+
+def _weights_of(network: str, options: Mapping[str, Any]) -> Weights | None:
+    family = open_network(network)
+    return family.weights(family.Options.parse(options, f"options of {network}"))

@@ -67,6 +67,15 @@ class GlobalAverage(nn.Module):
         return average(x)
 
 
+def maps_of(layers: nn.Sequential, x: Tensor) -> list[Tensor]:
+    """The last map of each size that the layers make."""
+    by_height = {}
+    for layer in layers:
+        x = layer(x)
+        by_height[int(x.shape[2])] = x
+    return list(by_height.values())
+
+
 def halves(x: Tensor) -> tuple[Tensor, Tensor]:
     first, second = x.split(int(x.shape[1]) // 2, dim=1)
     return first, second

@@ -71,6 +71,7 @@ def use_sandglass(net: Any) -> None:
         inputs = depthwise.out_channels
     # The last block already ends at 576 channels, so only the 1×1's activation stays.
     net.blocks = nn.Sequential(*stages, nn.Hardswish())
+    net.stage_ends = [0, 1, 3, 8, 12]  # where timm finds the last map of each size
 
 
 def weights(options: Options) -> Weights | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from torch import Tensor, nn
 
 from leaflab.core.settings import Section
-from leaflab.models.blocks.basic import conv_bn
+from leaflab.models.blocks.basic import conv_bn, maps_of
 from leaflab.models.blocks.sandglass import Sandglass
 from leaflab.models.leafnet import Backbone
 
@@ -40,6 +40,9 @@ class MobileNeXt(Backbone):
 
     def feature_map(self, images: Tensor) -> Tensor:
         return self.layers(images)
+
+    def maps(self, images: Tensor) -> list[Tensor]:
+        return maps_of(self.layers, images)
 
 
 def weights(options: Options) -> None:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torchvision import models
 
 from leaflab.core.settings import Section
+from leaflab.models.blocks.basic import maps_of
 from leaflab.models.leafnet import Backbone, resized
 from leaflab.models.pretrained import UrlWeights, Weights
 
@@ -27,6 +28,9 @@ class Pooled(Backbone):
 
     def feature_map(self, images: Tensor) -> Tensor:
         return self.layers(images)
+
+    def maps(self, images: Tensor) -> list[Tensor]:
+        return maps_of(self.layers, images)
 
 
 class GoogLeNet(Pooled):
