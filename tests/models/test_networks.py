@@ -72,6 +72,24 @@ def test_shapes_and_a_gradient_for_every_parameter(name):
         assert model.embed(pixels(model, 1, 1, 1)).shape == (1, model.backbone.width)
 
 
+@pytest.mark.parametrize("name", [*FIVE[:4], "mobilenext", "shufflenetv2_x1", "test_vit"])
+def test_the_maps_end_with_the_one_that_the_heads_see(name):
+    model = build(name).eval()
+    batch = pixels(model)
+    with torch.no_grad():
+        maps = model.maps(batch)
+        assert len(maps) >= 4 and torch.equal(maps[-1], model.feature_map(batch))
+
+
+def test_a_project_can_add_a_network(tmp_path):
+    built_in = Path(__file__).parents[2] / "src/leaflab/models/networks/mobilenext.py"
+    (tmp_path / "networks").mkdir()
+    (tmp_path / "networks/mine.py").write_text(built_in.read_text())
+    code = "import leaflab.models.names as n; print(n.open_network('mine').__file__)"
+    found = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert Path(found.strip()) == tmp_path / "networks/mine.py"
+
+
 def test_every_network_has_an_entry():
     assert {entry["network"] for entry in ENTRIES.values()} == set(network_names())
 

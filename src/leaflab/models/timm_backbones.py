@@ -116,14 +116,20 @@ class TokenBackbone(TimmBackbone):
         net.fc_norm = net.attn_pool = None
 
     def feature_map(self, images: Tensor) -> Tensor:
-        tokens = self.norm(self.features(images))
+        return self._last_map(self.features(images), images)
+
+    def _last_map(self, tokens: Tensor, images: Tensor) -> Tensor:
+        tokens = self.norm(tokens)
         patches = tokens[:, self.prefix_tokens :]
         if self.prefix_tokens:
             patches = torch.cat([patches, tokens[:, :1].expand_as(patches)], dim=2)
+        return self._on_grid(patches, images)
+
+    def _on_grid(self, patches: Tensor, images: Tensor) -> Tensor:
         height, width = self.only_size or images.shape[2:]
         rows = round(math.sqrt(patches.shape[1] * height / width))
         columns = int(patches.shape[1]) // rows
-        return patches.reshape(-1, rows, columns, self.width).permute(0, 3, 1, 2)
+        return patches.reshape(-1, rows, columns, int(patches.shape[2])).permute(0, 3, 1, 2)
 
     def embed(self, feature_map: Tensor) -> Tensor:
         return Backbone.embed(self, feature_map)
@@ -137,7 +143,19 @@ class ViTBackbone(TokenBackbone):
         net.patch_embed.strict_img_size = False
         self.size_multiple = net.patch_embed.patch_size[0]
 
-    def features(self, images: Tensor) -> Tensor:
+    def feature_map(self, images: Tensor) -> Tensor:
+        return self.maps(images)[-1]
+
+    def maps(self, images: Tensor) -> list[Tensor]:
+        """After each quarter of the blocks; all have the same size."""
+        tokens, blocks, maps = self._first_tokens(images), self.net.blocks, []
+        for done, block in enumerate(blocks, 1):
+            tokens = block(tokens)
+            if done in (len(blocks) * quarter // 4 for quarter in (1, 2, 3)):
+                maps.append(self._on_grid(tokens[:, self.prefix_tokens :], images))
+        return [*maps, self._last_map(self.net.norm(tokens), images)]
+
+    def _first_tokens(self, images: Tensor) -> Tensor:
         net = self.net
         grid = [int(side) // self.size_multiple for side in images.shape[2:]]
         placed_prefix = 0 if net.no_embed_class else self.prefix_tokens
@@ -148,5 +166,4 @@ class ViTBackbone(TokenBackbone):
         learned = [token for token in (net.cls_token, net.reg_token) if token is not None]
         prefix = [token.expand(patches.shape[0], -1, -1) for token in learned]
         positions = nn.functional.pad(positions, (0, 0, self.prefix_tokens - placed_prefix, 0))
-        tokens = torch.cat([*prefix, patches], dim=1) + positions
-        return net.norm(net.blocks(net.norm_pre(tokens)))
+        return net.norm_pre(torch.cat([*prefix, patches], dim=1) + positions)
