@@ -6,8 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import onnx
 import pytest
 from PIL import Image
+
+from leaflab.commands.model_argument import open_model
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="Windows has no such names or links")
 
@@ -73,6 +76,23 @@ def test_photos_of_one_name_get_a_heat_map_each(predict, leaves, tmp_path):
     assert [Image.open(file).size for file in (tmp_path / "maps").iterdir()] == [(64, 32)] * 2
     assert all((tmp_path / row["heat_map"]).is_file() for row in rows[:2])
     assert rows[2]["heat_map"] is None
+
+
+def test_heat_maps_among_the_photos_are_not_taken_for_photos(predict, leaves, tmp_path):
+    write(tmp_path, {"a/leaf-20240131.jpg": leaves["healthy"]})
+    runs = [predict("a", "--heat-maps", "a", "--format", "json").stdout for _ in range(2)]
+    assert [len(json.loads(run)) for run in runs] == [1, 1]
+    assert len(list(tmp_path.glob("a/*.jpg"))) == 2
+
+
+def test_a_model_that_failed_its_gates_says_so(model_file, tmp_path, capsys):
+    model = onnx.load(model_file)
+    model.metadata_props.add(key="failed_gates", value="kappa is low\naccuracy is low")
+    onnx.save(model, tmp_path / "failed.onnx")
+    open_model(str(model_file))
+    assert "gates" not in capsys.readouterr().err
+    open_model(str(tmp_path / "failed.onnx"))
+    assert "failed its gates: kappa is low; accuracy is low" in capsys.readouterr().err
 
 
 @posix_only

@@ -1,4 +1,4 @@
-"""The MODEL argument of `predict` and `serve`."""
+"""The MODEL argument of the commands that use a trained model."""
 
 import argparse
 import importlib.util
@@ -23,4 +23,6 @@ def open_model(address: str) -> Predictor:
         predictor = Predictor(address)
     if predictor.info.synthetic:
         print("This model learned from synthetic leaves, not from real ones.", file=sys.stderr)
+    if predictor.failed_gates:
+        print(f"This model failed its gates: {'; '.join(predictor.failed_gates)}", file=sys.stderr)
     return predictor

@@ -1,16 +1,19 @@
 """`leaflab predict MODEL PHOTOS...`"""
 
 import argparse
-import hashlib
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
+
 from leaflab.commands.model_argument import add_model_argument, open_model
 from leaflab.core.errors import LeaflabError
-from leaflab.core.files import atomic_path, walk_files
+from leaflab.core.files import atomic_path, digest_of, walk_files
 from leaflab.core.pixels import PHOTO_SUFFIXES
 from leaflab.core.threads import map_in_order
 from leaflab.inference.formats import FORMATS
@@ -18,6 +21,8 @@ from leaflab.inference.heat_map import overlay
 from leaflab.inference.prediction import Prediction
 
 LONG_JOB = 20  # photos
+PICTURE_NAME = re.compile(r".*-[0-9a-f]{8}\.jpg", re.DOTALL)
+PICTURE_COMMENT = b"drawn by leaflab predict"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -69,12 +74,25 @@ def with_progress(rows: Iterable[dict[str, Any]], total: int) -> Iterator[dict[s
 def _save_heat_map(prediction: Prediction, folder: Path) -> str | None:
     if prediction.path is None or prediction.pixels is None or prediction.heat_map is None:
         return None
+    return _save_picture(overlay(prediction.pixels, prediction.heat_map), prediction.path, folder)
+
+
+def _save_picture(picture: Image.Image, photo: str, folder: Path) -> str:
     # Cameras reuse names, so the photo's folder goes into the name as a hash.
-    mark = hashlib.sha256(os.fsencode(Path(prediction.path).absolute())).hexdigest()[:8]
-    target = folder / f"{Path(prediction.path).stem[:60]}-{mark}.jpg"
+    mark = digest_of(os.fsencode(Path(photo).absolute()))[:8]
+    target = folder / f"{Path(photo).stem[:60]}-{mark}.jpg"
     with atomic_path(target) as scratch:
-        overlay(prediction.pixels, prediction.heat_map).save(scratch, quality=90)
+        picture.save(scratch, quality=90, comment=PICTURE_COMMENT)
+    (folder / ".heat-maps").touch()  # so that training takes the folder for no class
     return str(target)
+
+
+def _is_own_picture(file: Path) -> bool:
+    """By the comment too, since a photo's name may end in a date."""
+    if PICTURE_NAME.fullmatch(file.name):
+        with suppress(OSError), file.open("rb") as content:
+            return PICTURE_COMMENT in content.read(100)
+    return False
 
 
 def find_photos(typed_paths: Iterable[str]) -> Iterator[str | Prediction]:
@@ -85,7 +103,8 @@ def find_photos(typed_paths: Iterable[str]) -> Iterator[str | Prediction]:
             continue
         faults: list[OSError] = []
         files = (Path(typed, name) for name in walk_files(Path(typed), faults.append))
-        photos = [str(file) for file in files if file.suffix.lower() in PHOTO_SUFFIXES]
+        files = (file for file in files if file.suffix.lower() in PHOTO_SUFFIXES)
+        photos = [str(file) for file in files if not _is_own_picture(file)]
         yield from photos
         yield from (Prediction("error", fault.filename, error=fault.strerror) for fault in faults)
         if not photos and not faults:

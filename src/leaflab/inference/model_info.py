@@ -10,6 +10,7 @@ from leaflab.core.errors import LeaflabError
 
 FORMAT_VERSION = 2
 METADATA_KEY, LEARNED_FROM_KEY = "leaflab", "leaflab.learned_from"
+FAILED_GATES_KEY = "failed_gates"  # added at registration: a reason on each line
 
 # The graph's names. Each task's logits are one more output, named after the task.
 PIXELS = "pixels"  # uint8 (photos, height, width, 3)
@@ -53,10 +54,6 @@ class ModelInfo:
     weights: str | None = None  # a digest that a model and its int8 copy share
     learned_from: tuple[str, ...] = field(default=(), repr=False)  # digests and looks of photos
     format_version: int = FORMAT_VERSION
-
-    @property
-    def unsure_below(self) -> float:
-        return self.kinds[0].unsure_below
 
     def to_json(self) -> dict[str, Any]:
         """All but `learned_from`, which is long and which no answer needs."""

@@ -40,6 +40,8 @@ class Prediction:
     strangeness: float | None = None
     # For each task, in the order of its names; the largest is the answer.
     probabilities: dict[str, Floats] = field(default_factory=dict, repr=False, compare=False)
+    # Each head's own choice, before another task's answer overrules it.
+    head_answers: dict[str, int] = field(default_factory=dict, repr=False, compare=False)
     # On request: the upright photo, and a coarse grid from 0 to 1 that covers it.
     pixels: Pixels | None = field(default=None, repr=False, compare=False)
     heat_map: Floats | None = field(default=None, repr=False, compare=False)
@@ -74,6 +76,8 @@ def decide(outputs: Mapping[str, Floats], info: ModelInfo) -> Prediction:
         logits = outputs[task.name] / kind.temperatures.get(task.name, 1)
         probabilities[task.name] = task.decode(logits, fields, info)
         fields |= task.fields(probabilities[task.name], info)
+    heads = [task.name for task in tasks_of(info) if not task.per_pixel]
+    fields["head_answers"] = {name: int(outputs[name].argmax()) for name in heads}
     if kind.shortlist_above is not None:
         chances = probabilities[DISEASE.name]
         count = max(1, (chances >= kind.shortlist_above).sum())

@@ -14,7 +14,7 @@ from leaflab.core.errors import LeaflabError
 from leaflab.core.pixels import Pixels, UnreadablePhoto, load_photo, to_network_input
 from leaflab.core.threads import map_in_order, thread_count
 from leaflab.inference.heat_map import upright_heat_map
-from leaflab.inference.model_info import HEAT_MAPS, PIXELS, ModelInfo
+from leaflab.inference.model_info import FAILED_GATES_KEY, HEAT_MAPS, PIXELS, ModelInfo
 from leaflab.inference.prediction import DISEASE, Prediction, decide
 from leaflab.tasks.task import Floats
 
@@ -55,6 +55,7 @@ class Predictor:
             reason = " ".join(str(error).split())
             raise LeaflabError(f"{file} is not a whole ONNX model ({reason})") from None
         self.info = ModelInfo.from_metadata(self._session.metadata, file)
+        self.failed_gates = self._session.metadata.get(FAILED_GATES_KEY, "").splitlines()
 
     def _load(self, photo: Photo) -> Pixels:
         if isinstance(photo, bytes):
