@@ -5,14 +5,15 @@ import io
 import json
 import re
 import warnings
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from leaflab.core.errors import LeaflabError, unknown_name
 from leaflab.core.files import digest_of, write_bytes, write_text
-from leaflab.core.names import folded, tidy
+from leaflab.core.names import folded, some, tidy
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
@@ -26,6 +27,12 @@ _NEEDS_GUARD = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
 Cells = list[list[str]]
 Headings = Mapping[str, Sequence[str]]  # each column's possible headings, the likeliest first
+
+
+class Grid(NamedTuple):
+    cells: Cells
+    top: int  # the index of the row of headings
+    columns: dict[str, int]  # the index of each column that was found
 
 
 @dataclass(frozen=True)
@@ -58,18 +65,22 @@ def write_csv(target: Path, header: Sequence[str], rows: Iterable[Sequence[objec
 
 
 def read_rows(
+    file: Path, headings: Headings, required: Collection[str], may_be_empty: bool = False
+) -> list[Row]:
+    """The filled rows below the headings, with a cell for each column that the table has."""
+    rows = rows_of(file.name, read_grid(file, headings, required), headings, required)
+    if not rows and not may_be_empty:
+        raise LeaflabError(f"{file} has no rows below its headings")
+    return rows
+
+
+def read_grid(
     file: Path,
     headings: Headings,
     required: Collection[str],
     sheet: str | None = None,
     cache: Path | None = None,
-    section: str | None = None,
-    may_be_empty: bool = False,
-) -> list[Row]:
-    """The filled rows below the headings, with a cell for each column that the table has.
-
-    `section` names the settings in which the user can give other headings.
-    """
+) -> Grid:
     if file.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise LeaflabError(f"{file}: save it as .xlsx or as CSV UTF-8")
     if file.suffix.lower() in WORKBOOK_SUFFIXES:
@@ -78,55 +89,61 @@ def read_rows(
         raise LeaflabError(f"labels.sheet is '{sheet}', but {file} is no workbook; set it to null")
     else:
         cells = _read_csv(file, headings, required)
+    return grid_of(cells, headings, required)
 
-    top, columns = _best_heading_row(cells, headings, required)
+
+def rows_of(
+    name: str,
+    grid: Grid,
+    headings: Headings,
+    required: Collection[str],
+    section: str | None = None,
+) -> list[Row]:
+    """`section` names the settings in which the user can give other headings."""
+    cells, top, columns = grid
     header = cells[top] if cells else []
-    if absent := [name for name in required if name not in columns]:
-        found = ", ".join(filter(None, map(tidy, header)))[:300] or "none"
-        advice = f"; set {section}.{absent[0]} to one of them" if section else ""
+    if absent := [column for column in required if column not in columns]:
+        lacking = " or ".join(f"'{headings[column][0]}'" for column in absent)
+        found = some(filter(None, map(tidy, header)))[:400] or "none"
+        settings = " and ".join(f"{section}.{column}" for column in absent)
+        advice = f"; set {settings} to one of them" if section else ""
         raise LeaflabError(
-            f"{file}: no column is headed '{headings[absent[0]][0]}'; the headings are: "
-            f"{found}{advice}"
+            f"{name}: no column is headed {lacking}; the headings are: {found}{advice}"
         )
-    for index in columns.values():
-        if list(map(folded, header)).count(folded(header[index])) > 1:
-            raise LeaflabError(f"{file}, row {top + 1}: two columns are headed '{header[index]}'")
-
+    uses = Counter(map(folded, header))
+    if twice := [f"'{header[at]}'" for at in columns.values() if uses[folded(header[at])] > 1]:
+        raise LeaflabError(f"{name}, row {top + 1}: two columns are headed {some(twice)}")
+    body = list(enumerate(cells[top + 1 :], top + 2))
+    if wide := [number for number, row in body if any(map(tidy, row[len(header) :]))]:
+        raise LeaflabError(
+            f"{name}, row {some(wide)}: more cells than headings; put quotes around a name that "
+            "holds a comma or semicolon"
+        )
     rows = []
-    for number, row in enumerate(cells[top + 1 :], top + 2):
-        if any(map(tidy, row[len(header) :])):
-            raise LeaflabError(
-                f"{file}, row {number}: more cells than headings; put quotes around a name that "
-                "holds a comma or semicolon"
-            )
-        values = {name: tidy(row[at]) if at < len(row) else "" for name, at in columns.items()}
+    for number, row in body:
+        values = {column: tidy(row[at]) if at < len(row) else "" for column, at in columns.items()}
         if any(values.values()) and row != header:
-            rows.append(Row(f"{file.name}, row {number}", values))
-    if not rows and not may_be_empty:
-        raise LeaflabError(f"{file} has no rows below its headings")
+            rows.append(Row(f"{name}, row {number}", values))
     return rows
 
 
-def _best_heading_row(
-    cells: Cells, headings: Headings, required: Collection[str]
-) -> tuple[int, dict[str, int]]:
-    """The row that looks most like the headings, and where it has each column."""
-    best: tuple[int, dict[str, int]] = 0, {}
-    most = 0, 0
+def grid_of(cells: Cells, headings: Headings, required: Collection[str]) -> Grid:
+    """Finds the row that looks most like the headings."""
+    best, most = Grid(cells, 0, {}), (0, 0)
     for top, row in enumerate(cells[:_TITLE_ROWS]):
         texts, columns = list(map(folded, row)), {}
         for name, choices in headings.items():
             if present := [text for text in map(folded, choices) if text in texts]:
                 columns[name] = texts.index(present[0])
         if all(name in columns for name in required):
-            return top, columns
+            return Grid(cells, top, columns)
         if (score := (len(columns), sum(map(bool, texts)))) > most:
-            best, most = (top, columns), score
+            best, most = Grid(cells, top, columns), score
     return best
 
 
 def _columns_found(cells: Cells, headings: Headings, required: Collection[str]) -> int:
-    return len(_best_heading_row(cells, headings, required)[1].keys() & required)
+    return len(grid_of(cells, headings, required).columns.keys() & required)
 
 
 def _chosen_sheet(
@@ -147,18 +164,22 @@ def _chosen_sheet(
     return sheets[max(found, key=lambda name: (found[name], len(sheets[name])))]
 
 
-def _read_csv(file: Path, headings: Headings, required: Collection[str]) -> Cells:
+def read_text(file: Path) -> str:
     try:
-        text = file.read_bytes().decode("utf-8-sig")
+        return file.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise LeaflabError(
             f"{file}, row {line}: not UTF-8 text; save the table as CSV UTF-8 or as .xlsx"
         ) from None
 
+
+def _read_csv(file: Path, headings: Headings, required: Collection[str]) -> Cells:
+    text = read_text(file)
+    first_lines = [line.replace('"', "") for line in text.splitlines()[:_TITLE_ROWS]]
+
     def fit(delimiter: str) -> tuple[int, int]:
-        lines = [line.replace('"', "") for line in text.splitlines()[:_TITLE_ROWS]]
-        cells = [line.split(delimiter) for line in lines]
+        cells = [line.split(delimiter) for line in first_lines]
         return _columns_found(cells, headings, required), sum(map(len, cells))
 
     cells: Cells = []

@@ -10,10 +10,11 @@ from pathlib import Path
 
 from leaflab.core.errors import LeaflabError
 from leaflab.core.names import PhotoFinder, folded
-from leaflab.core.tables import FILE_HEADINGS, read_rows, write_csv
+from leaflab.core.tables import FILE_HEADINGS, read_rows
 
 COLUMNS = ("path", "disease", "severity", "exclude", "was", "id")
-_ID_PREFIX = "id-"  # or a spreadsheet would turn some digests into numbers
+HEADINGS = {name: (name,) for name in COLUMNS} | {"path": ("path", *FILE_HEADINGS)}
+ID_PREFIX = "id-"  # or a spreadsheet would turn some digests into numbers
 _YES, _NO = ("yes", "y", "true", "x", "1"), ("", "no", "n", "false", "0")
 
 
@@ -36,11 +37,10 @@ def read_corrections(file: Path) -> list[Correction]:
     """No file, or one with only its headings, holds no corrections."""
     if not file.exists():
         return []
-    headings = {name: (name,) for name in COLUMNS} | {"path": ("path", *FILE_HEADINGS)}
     corrections = []
-    for row in read_rows(file, headings, ("path", "disease"), may_be_empty=True):
+    for row in read_rows(file, HEADINGS, ("path", "disease"), may_be_empty=True):
         path, disease, severity, exclude, was, id_ = (row.cells.get(name, "") for name in COLUMNS)
-        digest = id_.lower().removeprefix(_ID_PREFIX)
+        digest = id_.lower().removeprefix(ID_PREFIX)
         if folded(exclude) not in _YES + _NO:
             raise LeaflabError(f"{row.place}: exclude is '{exclude}'; write yes, or leave it empty")
         if not re.fullmatch("([0-9a-f]{32})?", digest):
@@ -51,21 +51,6 @@ def read_corrections(file: Path) -> list[Correction]:
             Correction(path, disease, severity, folded(exclude) in _YES, was, digest)
         )
     return corrections
-
-
-def write_corrections(file: Path, corrections: Iterable[Correction]) -> None:
-    rows = (
-        (
-            c.path,
-            c.disease,
-            c.severity,
-            "yes" * c.exclude,
-            c.was,
-            c.digest and _ID_PREFIX + c.digest,
-        )
-        for c in corrections
-    )
-    write_csv(file, COLUMNS, rows)
 
 
 def match_corrections(

@@ -9,7 +9,7 @@ from typing import TypeVar
 from leaflab.core.errors import LeaflabError
 from leaflab.core.names import PART_NAMES, PhotoFinder, folded
 from leaflab.core.records import LeftOut
-from leaflab.core.tables import FILE_HEADINGS, SPLIT_HEADINGS, Row, read_rows
+from leaflab.core.tables import FILE_HEADINGS, SPLIT_HEADINGS, Row, read_grid, rows_of
 from leaflab.sources.own_labels import Labelled
 from leaflab.sources.stage import LabelSettings
 
@@ -35,14 +35,14 @@ def label_by_table(
     paths: Sequence[str], table: Path, settings: LabelSettings, cache: Path
 ) -> tuple[list[Labelled], list[LeftOut]]:
     finder = PhotoFinder(paths)
-    rows_of: dict[str, list[Labelled]] = defaultdict(list)
+    named: dict[str, list[Labelled]] = defaultdict(list)
     reasons: dict[str, str] = {}
     left_out = []
     for row in _rows(table, settings, cache):
         name = row.cells["file"]
         found = finder.find(name) if name else []
         if len(found) == 1:
-            rows_of[found[0]].append(_labelled(found[0], row))
+            named[found[0]].append(_labelled(found[0], row))
         elif found:
             reason = f"{row.place}: '{name}' fits {len(found)} photos; add its folder"
             reasons |= dict.fromkeys(found, reason)
@@ -51,7 +51,7 @@ def label_by_table(
 
     labelled = []
     for path in paths:
-        rows = rows_of[path]
+        rows = named[path]
         others = [row for row in rows if _meaning(row) != _meaning(rows[0])] if rows[1:] else []
         if not rows:
             left_out.append(LeftOut(path=path, reason=reasons.get(path, f"no row in {table.name}")))
@@ -73,7 +73,10 @@ def _rows(table: Path, settings: LabelSettings, cache: Path) -> list[Row]:
         for column, usual in _USUAL_HEADINGS.items()
     }
     required = list(dict.fromkeys(["file", "disease", *named]))
-    return read_rows(table, headings, required, settings.sheet, cache, "labels.columns")
+    grid = read_grid(table, headings, required, settings.sheet, cache)
+    if not (rows := rows_of(table.name, grid, headings, required, "labels.columns")):
+        raise LeaflabError(f"{table} has no rows below its headings")
+    return rows
 
 
 def _meaning(row: Labelled) -> tuple[object, ...]:
