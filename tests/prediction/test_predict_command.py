@@ -73,7 +73,7 @@ def test_the_table_lines_up_chinese_names(predict, leaves, tmp_path):
 def test_photos_of_one_name_get_a_heat_map_each(predict, leaves, tmp_path):
     write(tmp_path, {"a/1.png": leaves["锈病"], "b/1.png": leaves["healthy"], "b/2.png": b""})
     rows = json.loads(predict("a", "b", "--heat-maps", "maps", "--format", "json").stdout)
-    assert [Image.open(file).size for file in (tmp_path / "maps").iterdir()] == [(64, 32)] * 2
+    assert [Image.open(file).size for file in tmp_path.glob("maps/*.jpg")] == [(64, 32)] * 2
     assert all((tmp_path / row["heat_map"]).is_file() for row in rows[:2])
     assert rows[2]["heat_map"] is None
 
