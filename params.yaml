@@ -60,6 +60,7 @@ train:
   learning_rate: null
   batch_size: null
   teacher: null
+  start: null
 
 export:
   int8: true
@@ -77,6 +78,7 @@ recipes:
     optimizer: adamw
     learning_rate: 0.002
     head_learning_rate: null
+    first_rate: 1.0
     weight_decay: 0.05
     schedule: anneal
     batch_size: 32
@@ -84,6 +86,7 @@ recipes:
     photo_budget: 300000
     copies: 1
     image_size: 224
+    square: false
     first_size: 0.6
     frozen: 0.385
     keep_statistics: false
@@ -103,6 +106,7 @@ recipes:
     optimizer: sgd
     learning_rate: 0.01
     head_learning_rate: null
+    first_rate: 1.0
     weight_decay: 0.0
     schedule: constant
     batch_size: 16
@@ -110,6 +114,7 @@ recipes:
     photo_budget: null
     copies: 1
     image_size: 224
+    square: true
     first_size: 1.0
     frozen: 0.0
     keep_statistics: false

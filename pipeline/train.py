@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from leaflab.audit.stage import AuditSettings
 from leaflab.composites.stage import Composite
+from leaflab.core.code import inputs_digest
 from leaflab.core.records import Labels, PlacedPhoto, read_table
 from leaflab.core.settings import Params
 from leaflab.core.store import PhotoStore
@@ -13,6 +14,7 @@ from leaflab.masks.store import MaskStore
 from leaflab.models.registry import save_weights
 from leaflab.training.draws import Examples
 from leaflab.training.stage import TrainSettings
+from leaflab.training.start import Start
 from leaflab.training.teacher import Teacher
 from leaflab.training.train import train
 from pipeline import main
@@ -35,7 +37,9 @@ def run(params: Params, workspace: Workspace) -> None:
     weights = workspace.data / "teacher.safetensors"
     teacher = Teacher(weights, examples.labels, photos) if settings.teacher else None
     mirror = workspace.resolve(params["mirror"]) if params["mirror"] else None
-    trained = train(settings, examples, workspace.cache / "checkpoints", teacher, mirror)
+    start = Start(workspace.data / "start.safetensors", photos) if settings.start else None
+    checkpoints, inputs = workspace.cache / "checkpoints", inputs_digest("train", params)
+    trained = train(settings, examples, checkpoints, teacher, mirror, start, inputs)
     if trained:
         history = trained.summary.history
         save_weights(workspace.results / "weights.safetensors", trained.model, trained.card)

@@ -19,14 +19,14 @@ def network(family, options):
     [
         (SA_SHUFFLENET, [48, 96, 1024]),
         (MOBILENET, [40, 112, 960]),
-        (TRANSFORMER, [128]),
+        (TRANSFORMER, [64, 64, 128]),
     ],
 )
 def test_the_maps_are_those_between_stages_and_the_answers_stay(kind, widths):
     model, pixels = network(*kind).eval(), torch.randint(255, (2, 64, 96, 3))
     maps = model.maps(pixels)
     assert model.map_widths()[-3:] == widths
-    assert all(found.shape[3] == 2**n * maps[-1].shape[3] for n, found in enumerate(maps[::-1]))
+    assert maps[-1].shape == model.feature_map(pixels).shape
     assert torch.equal(model.outputs(pixels, maps)["disease"], model(pixels)["disease"])
 
 

@@ -7,18 +7,23 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 from leaflab.core.devices import choose_device
 from leaflab.core.errors import LeaflabError, plain_errors
+from leaflab.core.likeness import look_of
 from leaflab.core.pixels import to_network_input
 from leaflab.models.leafnet import Backbone
 from leaflab.models.registry import load_weights, save_weights
 from leaflab.training.checkpoint import Checkpoint
 from leaflab.training.stage import TrainingSummary
+from leaflab.training.start import Start
 from leaflab.training.teacher import Teacher
 from leaflab.training.train import train
+
+BLOCK = np.full((6, 6, 1), 255)
 
 
 def same_weights(first, second):
@@ -83,7 +88,7 @@ def test_a_resumed_training_ends_as_an_unbroken_one(
     assert train(*given, tmp_path).summary == resumed.summary
 
 
-@pytest.mark.parametrize("change", ["settings", "photos"])
+@pytest.mark.parametrize("change", ["settings", "inputs", "a torn file"])
 def test_another_trainings_checkpoint_is_not_resumed(
     make_examples, make_settings, tmp_path, monkeypatch, capsys, change
 ):
@@ -94,9 +99,10 @@ def test_another_trainings_checkpoint_is_not_resumed(
     capsys.readouterr()
     if change == "settings":
         settings = make_settings(weight_decay=0.01)
-    else:
-        examples = dataclasses.replace(examples, train=examples.train[1:])
-    train(settings, examples, tmp_path)
+    if change == "a torn file":
+        [file] = tmp_path.iterdir()
+        file.write_bytes(file.read_bytes()[:5000])
+    train(settings, examples, tmp_path, inputs="other" * (change == "inputs"))
     assert "epoch 1/2" in capsys.readouterr().out
 
 
@@ -185,6 +191,47 @@ def test_a_teacher_that_saw_held_out_photos_is_refused(make_examples, teacher_fi
 def test_a_teacher_of_other_labels_is_refused(make_examples, teacher_file):
     with pytest.raises(LeaflabError, match="other classes or grades"):
         Teacher(teacher_file, make_examples().labels, [])
+
+
+@pytest.mark.parametrize("guard", ["teacher", "start"])
+def test_stripping_a_photos_tags_does_not_get_it_past_a_guard(
+    make_examples, learnt, tmp_path, guard
+):
+    examples = make_examples(graded=True)
+    look = look_of(np.kron(np.random.default_rng(0).random((8, 8, 3)), BLOCK).astype(np.uint8))
+    card = learnt.card.model_copy(update={"learned_from": (look,)})
+    save_weights(file := tmp_path / "weights.safetensors", learnt.model, card)
+    stripped = [examples.val[0].model_copy(update={"look": look})]
+    with pytest.raises(LeaflabError, match=f"train.{guard} learnt from 1 photos"):
+        Start(file, stripped) if guard == "start" else Teacher(file, examples.labels, stripped)
+
+
+def test_a_start_keeps_each_class_by_name_beside_a_new_one(
+    make_examples, make_settings, learnt, teacher_file
+):
+    examples = make_examples(graded=True)
+    labels = examples.labels.model_copy(update={"classes": ("a", *examples.labels.classes)})
+    model = Start(teacher_file, []).model_for(make_settings(), labels)
+    assert same_weights(model.backbone, learnt.model.backbone)
+    assert same_weights(model.heads["severity"], learnt.model.heads["severity"])
+    assert torch.equal(model.heads["disease"].weight[1:], learnt.model.heads["disease"].weight)
+
+
+def test_a_start_hands_on_what_it_learned_from(
+    make_examples, make_settings, learnt, teacher_file, tmp_path
+):
+    examples = make_examples(graded=True)
+    fewer = dataclasses.replace(examples, train=examples.train[::2])
+    start, settings = Start(teacher_file, []), make_settings(epochs=1, learning_rate=1e-5)
+    trained = train(settings, fewer, tmp_path, start=start)
+    assert trained.card.learned_from == learnt.card.learned_from
+    assert trained.summary.history[0]["val_accuracy"] > 0.9
+
+
+def test_a_start_of_another_network_names_its_model(make_examples, make_settings, teacher_file):
+    settings = make_settings().model_copy(update={"options": {"lfn": True}})
+    with pytest.raises(LeaflabError, match="-S model=tiny"):
+        Start(teacher_file, []).model_for(settings, make_examples().labels)
 
 
 ONE_OF_TWO_PROCESSES = """

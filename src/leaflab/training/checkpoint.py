@@ -2,14 +2,15 @@
 
 import io
 import json
+import pickle
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from leaflab.core.code import code_digest
 from leaflab.core.files import digest_of, write_bytes
 
 
@@ -27,14 +28,14 @@ class Progress:
 
 class Checkpoint:
     def __init__(self, folder: Path, inputs: object) -> None:
-        """`inputs` is all that the weights depend on, besides the code, as JSON values."""
-        code = code_digest(Path(__file__).with_name("train.py"))
-        name = digest_of(json.dumps([inputs, code, torch.__version__], sort_keys=True).encode())
+        """`inputs` is all that the weights depend on, as JSON values."""
+        name = digest_of(json.dumps([inputs, torch.__version__], sort_keys=True).encode())
         self._unfinished, self._finished = folder / f"{name}.pt", folder / f"{name}.finished"
 
     def load(self) -> Progress:
         for file in (self._finished, self._unfinished):
-            if file.exists():
+            # One that a power cut has torn is as good as none.
+            with suppress(OSError, RuntimeError, EOFError, pickle.UnpicklingError):
                 return Progress(**torch.load(file, "cpu", weights_only=True))
         return Progress()
 

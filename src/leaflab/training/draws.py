@@ -1,6 +1,5 @@
 """The photos that a training may see, and what each epoch shows of them."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from leaflab.composites.stage import Composite
-from leaflab.core.files import digest_of
 from leaflab.core.pixels import Pixels
 from leaflab.core.records import Labels, PhotoFile, PlacedPhoto
 from leaflab.core.store import PhotoStore
@@ -17,8 +15,9 @@ from leaflab.tasks.task import tasks_of
 from leaflab.training.stage import Recipe
 
 # Past these, a few photos would be learnt by heart.
-_MOST_FIELD_REPEATS = 8
+_MOST_REPEATS = 8
 _MOST_LEAF_REPEATS = 3
+_NEW_SHARE = 0.25  # by which repeats of new photos may lengthen an epoch
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ class Examples:
     store: PhotoStore
     mask: Callable[[PhotoFile], Pixels]
     workspace: Workspace | None = None  # for a task that keeps files of its own
+    new: frozenset[str] = frozenset()  # digests of the photos that `train.start` has not seen
 
     @classmethod
     def gather(
@@ -52,12 +52,6 @@ class Examples:
 
     def needs_whole_leaf(self, photo: PlacedPhoto) -> bool:
         return any(task.needs_whole_leaf(photo) for task in tasks_of(self.labels))
-
-    def digest(self) -> str:
-        photos = [photo.model_dump_json() for photo in (*self.train, *self.val)]
-        pasted = [(leaf, [b.digest for b in found]) for leaf, found in self.backgrounds.items()]
-        content = [self.labels.model_dump(), self.store.photo_size, photos, pasted]
-        return digest_of(json.dumps(content).encode())
 
 
 @dataclass(frozen=True)
@@ -96,22 +90,29 @@ def _composited(
     return [draw(photo) for photo in photos]
 
 
-def draw_epoch(examples: Examples, recipe: Recipe, rng: np.random.Generator) -> list[Draw]:
-    """Every epoch of a training has the same length."""
+def _showings(examples: Examples, recipe: Recipe) -> tuple[list[PlacedPhoto], list[Draw]]:
+    """The lab photos of an epoch, of which some get pasted, and the draws that never change."""
     photos = examples.train
     for task in tasks_of(examples.labels):
         photos = task.repeated(photos)
+    if new := [photo for photo in photos if photo.digest in examples.new]:
+        photos = [*photos, *new * min(int(_NEW_SHARE * len(photos) / len(new)), _MOST_REPEATS)]
     lab = [photo for photo in photos if not photo.field] * recipe.copies
     field = [photo for photo in photos if photo.field] * recipe.copies
-    draws = _composited(lab, examples, recipe, rng)
-    if recipe.composite_share is None:
-        draws += [
-            Draw(photo, background)
-            for photo in lab
-            for background in examples.backgrounds.get(photo.digest, ())
-        ]
+    added = lab if recipe.composite_share is None else []
+    draws = [Draw(p, scene) for p in added for scene in examples.backgrounds.get(p.digest, ())]
     if field:
-        wanted = len(draws) * recipe.field_share / (1 - recipe.field_share)
-        repeats = min(max(1, round(wanted / len(field))), _MOST_FIELD_REPEATS)
+        wanted = (len(lab) + len(draws)) * recipe.field_share / (1 - recipe.field_share)
+        repeats = min(max(1, round(wanted / len(field))), _MOST_REPEATS)
         draws += [Draw(photo) for photo in field] * repeats
+    return lab, draws
+
+
+def epoch_length(examples: Examples, recipe: Recipe) -> int:
+    return sum(map(len, _showings(examples, recipe)))
+
+
+def draw_epoch(examples: Examples, recipe: Recipe, rng: np.random.Generator) -> list[Draw]:
+    lab, fixed = _showings(examples, recipe)
+    draws = _composited(lab, examples, recipe, rng) + fixed
     return [draws[index] for index in rng.permutation(len(draws))]

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from leaflab.core.errors import LeaflabError
 from leaflab.training.batches import Batches, Loader, Order
 from leaflab.training.checkpoint import Checkpoint, Progress
-from leaflab.training.draws import Draw, Examples, draw_epoch
+from leaflab.training.draws import Draw, Examples, draw_epoch, epoch_length
 from leaflab.training.learner import Learner
 from leaflab.training.stage import Recipe
 
@@ -29,10 +29,10 @@ def count_epochs(recipe: Recipe, photos_per_epoch: int) -> int:
     return min(recipe.epochs, math.ceil(recipe.photo_budget / photos_per_epoch))
 
 
-def input_shape(examples: Examples, side: float, multiple: int) -> tuple[int, int]:
+def input_shape(examples: Examples, recipe: Recipe, side: float, multiple: int) -> tuple[int, int]:
     """(height, width) of about the area of a square of `side`; oblong if the photos are."""
     aspect = median(max(p.width, p.height) / min(p.width, p.height) for p in examples.train)
-    stretch = math.sqrt(min(aspect, _LONGEST_ASPECT)) if aspect > 1.6 else 1
+    stretch = math.sqrt(min(aspect, _LONGEST_ASPECT)) if aspect > 1.6 and not recipe.square else 1
     height, width = (multiple * max(1, round(side * k / multiple)) for k in (1 / stretch, stretch))
     return height, width
 
@@ -87,14 +87,14 @@ def fit(learner: Learner, examples: Examples, seed: int, checkpoint: Checkpoint)
     if progress.learner:
         learner.load_state_dict(progress.learner)
     load = Loader(Batches(examples, recipe), learner.device)
-    photos = len(draw_epoch(examples, recipe, np.random.default_rng(seed)))
+    photos = epoch_length(examples, recipe)
     epochs = count_epochs(recipe, photos)
 
     for epoch in range(len(progress.history), epochs):
         started = time.perf_counter()
         torch.manual_seed(hash((seed, epoch, processes.rank)))
         side = side_at(recipe, epoch, epochs)
-        size = input_shape(examples, side, learner.model.backbone.size_multiple)
+        size = input_shape(examples, recipe, side, learner.model.backbone.size_multiple)
         orders = _training_orders(learner, examples, size, np.random.default_rng([seed, epoch]))
         steps = len(orders)
         factors = [rate_factor(recipe, epoch * steps + n, epochs * steps) for n in range(steps)]

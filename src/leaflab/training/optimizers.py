@@ -1,7 +1,9 @@
 """Which weights learn, and by which rule."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from torch import nn
 from torch.optim import SGD, Adam, AdamW, Optimizer
@@ -16,11 +18,16 @@ _RULES: dict[str, Callable[..., Optimizer]] = {
     "muon": AdamW,
 }
 _MUON_SIDES = (8, 512)
+_RATE_STEPS = 6  # few, since each group costs the optimiser a call
+
+
+def _layers(model: LeafNet) -> list[nn.Module]:
+    return [layer for layer in model.backbone.modules() if list(layer.parameters(recurse=False))]
 
 
 def freeze_first_layers(model: LeafNet, share: float) -> list[nn.Module]:
     """The first layers see the largest maps, so their gradients cost most and teach least."""
-    layers = [layer for layer in model.backbone.modules() if list(layer.parameters(recurse=False))]
+    layers = _layers(model)
     frozen = layers[: round(share * len(layers))] if model.backbone.pretrained else []
     for layer in frozen:
         for weight in layer.parameters(recurse=False):
@@ -51,28 +58,41 @@ def _suits_muon(layer: nn.Module) -> bool:
     return _MUON_SIDES[0] <= min(len(layer.weight), layer.weight[0].numel()) <= _MUON_SIDES[1]
 
 
+def _rates(model: LeafNet, recipe: Recipe) -> dict[nn.Parameter, float]:
+    """They rise from the first layer that learns to the last: early features are more general."""
+    own = (list(layer.parameters(recurse=False)) for layer in _layers(model))
+    learning = [weights for weights in own if weights[0].requires_grad]
+    first = recipe.first_rate if model.backbone.pretrained else 1
+    return {
+        weight: recipe.learning_rate
+        * first ** (_RATE_STEPS * depth // len(learning) / (_RATE_STEPS - 1))
+        for depth, weights in enumerate(reversed(learning))
+        for weight in weights
+    }
+
+
 def build_optimizers(model: LeafNet, more_heads: nn.Module, recipe: Recipe) -> list[Optimizer]:
     suited = filter(_suits_muon, model.backbone.modules()) if recipe.optimizer == "muon" else ()
     matrices = {layer.weight for layer in suited}
-    learning = [weight for weight in model.backbone.parameters() if weight.requires_grad]
-    rest = [weight for weight in learning if weight not in matrices]
     heads = [*model.heads.parameters(), *more_heads.parameters()]
     head_rate = recipe.head_learning_rate or recipe.learning_rate
-    groups = [
-        {
-            "params": [weight for weight in weights if (weight.ndim > 1) == decays],
-            "lr": rate,
-            "weight_decay": recipe.weight_decay if decays else 0.0,
-            "capturable": heads[0].is_cuda,  # may be recorded in a CUDA graph
-        }
-        for weights, rate in ((rest, recipe.learning_rate), (heads, head_rate))
-        for decays in (True, False)
-    ]
-    optimizers = [_RULES[recipe.optimizer](groups, fused=True)]
-    if weights := [weight for weight in learning if weight in matrices]:
+    rates = _rates(model, recipe) | dict.fromkeys(heads, head_rate)
+    on_gpu = heads[0].is_cuda  # where a step may be recorded in a graph
+
+    def groups(by_muon: bool) -> list[dict[str, Any]]:
+        alike = defaultdict(list)
+        for weight, rate in rates.items():
+            if (weight in matrices) == by_muon:
+                alike[rate, recipe.weight_decay * (weight.ndim > 1)].append(weight)
+        common = {"capturable": on_gpu, "use_muon": by_muon}
+        return [
+            {"params": weights, "lr": rate, "weight_decay": decay, **common}
+            for (rate, decay), weights in alike.items()
+        ]
+
+    optimizers = [_RULES[recipe.optimizer](groups(by_muon=False), fused=True)]
+    if muon_groups := groups(by_muon=True):
         from timm.optim import Muon
 
-        settings = {"momentum": 0.9, "nesterov": True, "capturable": heads[0].is_cuda}
-        group = {"params": weights, "use_muon": True}
-        optimizers.append(Muon([group], recipe.learning_rate, recipe.weight_decay, **settings))
+        optimizers.append(Muon(muon_groups, momentum=0.9, nesterov=True, capturable=on_gpu))
     return optimizers

@@ -1,5 +1,6 @@
 """The train stage's settings (the model, its recipe and the run) and its summary."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -11,6 +12,8 @@ from leaflab.core.settings import Params, Section, Seed, Share, merged
 ImageSize = Annotated[int, Field(ge=32, le=1024)]
 BatchSize = Annotated[int, Field(ge=2)]
 BelowOne = Annotated[float, Field(ge=0, lt=1)]
+
+_CONTINUED_SHORTER, _CONTINUED_RATE = 7, 0.3
 
 
 class Augmentation(Section):
@@ -32,6 +35,7 @@ class Recipe(Section):
     optimizer: Literal["muon", "adamw", "adam", "sgd"]
     learning_rate: PositiveFloat
     head_learning_rate: PositiveFloat | None
+    first_rate: Annotated[float, Field(gt=0, le=1)]
     weight_decay: NonNegativeFloat
     schedule: Literal["anneal", "constant"]
     batch_size: BatchSize
@@ -39,6 +43,7 @@ class Recipe(Section):
     photo_budget: PositiveInt | None
     copies: PositiveInt
     image_size: ImageSize
+    square: bool
     first_size: Annotated[float, Field(gt=0, le=1)]
     frozen: BelowOne
     keep_statistics: bool
@@ -68,6 +73,7 @@ class Run(Section):
     learning_rate: PositiveFloat | None
     batch_size: BatchSize | None
     teacher: str | None
+    start: str | None
 
 
 class _Choices(Section):
@@ -76,6 +82,17 @@ class _Choices(Section):
     train: Run
     models: dict[str, Any]
     recipes: dict[str, dict[str, Any]]
+
+
+def _continued(recipe: Recipe) -> dict[str, Any]:
+    """A trained model needs only the end of a training: few epochs, at full size, more gently."""
+    budget = recipe.photo_budget and math.ceil(recipe.photo_budget / _CONTINUED_SHORTER)
+    return recipe.model_dump() | {
+        "epochs": max(1, recipe.epochs // _CONTINUED_SHORTER),
+        "photo_budget": budget,
+        "first_size": 1,
+        "learning_rate": recipe.learning_rate * _CONTINUED_RATE,
+    }
 
 
 class TrainSettings(Section):
@@ -87,6 +104,7 @@ class TrainSettings(Section):
     seed: int
     device: str
     teacher: str | None
+    start: str | None
 
     @classmethod
     def read(cls, params: Params) -> Self:
@@ -103,7 +121,9 @@ class TrainSettings(Section):
         values = chosen.recipes[chosen.recipe]
         Recipe.parse(values, f"recipes.{chosen.recipe}")
         values = merged(values, model.recipes.get(chosen.recipe, {}))
-        run = chosen.train
+        run, where = chosen.train, f"models.{chosen.model}.recipes.{chosen.recipe}"
+        if run.start:
+            values = _continued(Recipe.parse(values, where))
         values |= run.model_dump(include=set(Recipe.model_fields), exclude_none=True)
         if run.epochs:
             values["photo_budget"] = None
@@ -112,10 +132,11 @@ class TrainSettings(Section):
             network=model.network,
             options=model.options,
             recipe_name=chosen.recipe,
-            recipe=Recipe.parse(values, f"models.{chosen.model}.recipes.{chosen.recipe}"),
+            recipe=Recipe.parse(values, where),
             seed=run.seed,
             device=run.device,
             teacher=run.teacher,
+            start=run.start,
         )
 
 

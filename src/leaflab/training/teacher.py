@@ -13,10 +13,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from leaflab.core.errors import LeaflabError
-from leaflab.core.files import digest_of
 from leaflab.core.records import Labels, PlacedPhoto
 from leaflab.models.leafnet import LeafNet, resized
 from leaflab.models.registry import load_weights
+from leaflab.training.start import refuse_leaks
 
 _TEMPERATURE = 2.0
 TEACHER_SHARE = 0.8  # of the loss; the labels get the rest
@@ -56,19 +56,13 @@ def hint_loss(guesses: Sequence[Tensor], maps: Sequence[Tensor]) -> Tensor:
 class Teacher:
     def __init__(self, weights: Path, labels: Labels, photos: Sequence[PlacedPhoto]) -> None:
         self.model, self.card = load_weights(weights)
-        self.digest = digest_of(weights.read_bytes())
         taught = self.card.labels
         if taught.classes != labels.classes or taught.severity != labels.severity:
             raise LeaflabError(
                 "train.teacher has other classes or grades than this data; "
                 f"its classes are: {', '.join(taught.classes)}"
             )
-        known = set(self.card.learned_from)
-        if leaked := sum(photo.digest in known for photo in photos if photo.split != "train"):
-            raise LeaflabError(
-                f"train.teacher learnt from {leaked} photos that this split holds out, which would "
-                "flatter the figures; use the teacher's split settings"
-            )
+        refuse_leaks("train.teacher", self.card, photos)
 
     def loss(self, pixels: Tensor, logits: Mapping[str, Tensor], guesses: list[Tensor]) -> Tensor:
         multiple = self.model.backbone.size_multiple

@@ -1,13 +1,14 @@
 """From settings and photos to a trained model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 
 from leaflab.core.devices import choose_device
+from leaflab.core.likeness import marks_of
 from leaflab.models.leafnet import LeafNet
-from leaflab.models.registry import ModelCard, build_model, head_sizes
+from leaflab.models.registry import ModelCard
 from leaflab.tasks.task import Lesson
 from leaflab.training.checkpoint import Checkpoint
 from leaflab.training.draws import Examples
@@ -15,6 +16,7 @@ from leaflab.training.learner import Learner
 from leaflab.training.loop import fit, input_shape
 from leaflab.training.processes import joined
 from leaflab.training.stage import Recipe, TrainingSummary, TrainSettings
+from leaflab.training.start import Start, fresh_model
 from leaflab.training.teacher import Teacher
 
 
@@ -23,20 +25,6 @@ class Trained:
     model: LeafNet
     card: ModelCard
     summary: TrainingSummary
-
-
-def _starting_model(settings: TrainSettings, examples: Examples, mirror: Path | None) -> LeafNet:
-    torch.manual_seed(settings.seed)
-    tasks = head_sizes(examples.labels)
-    model = build_model(
-        settings.network, settings.options, tasks, settings.recipe.pretrained, mirror
-    )
-    if model.backbone.pretrained:
-        # A random head's first gradients would scramble the features that were loaded.
-        for head in (model.heads[task.name] for task in model.tasks if not task.per_pixel):
-            for weight in head.parameters():
-                torch.nn.init.zeros_(weight)
-    return model
 
 
 def _lesson(model: LeafNet, examples: Examples, recipe: Recipe) -> Lesson:
@@ -54,28 +42,40 @@ def train(
     checkpoints: Path,
     teacher: Teacher | None = None,
     mirror: Path | None = None,
+    start: Start | None = None,
+    inputs: str = "",
 ) -> Trained | None:
-    """Of several processes, only the one that writes the outputs gets the result."""
+    """`inputs` is a digest of the photos, files and code, which names the checkpoint.
+
+    Of several processes, only the one that writes the outputs gets the result.
+    """
     recipe, device = settings.recipe, choose_device(settings.device)
     with joined(device) as processes:
-        model = _starting_model(settings, examples, mirror)
+        torch.manual_seed(settings.seed)
+        if start:
+            model = start.model_for(settings, examples.labels)
+            examples = replace(examples, new=start.new_among(examples.train))
+        else:
+            model = fresh_model(settings, examples.labels, mirror)
         if processes.writes:
-            start = "pretrained weights" if model.backbone.pretrained else "scratch"
-            tasks = " and ".join(model.heads)
-            print(f"Training {settings.model} on {device.type} from {start}: {tasks}")
+            origin = "pretrained weights" if model.backbone.pretrained else "scratch"
+            origin, tasks = settings.start or origin, " and ".join(model.heads)
+            print(
+                f"Training {settings.model} on {device.type} from {origin}: {tasks}"
+            )
         lesson = _lesson(model, examples, recipe)
         learner = Learner(model, recipe, lesson, teacher, device, processes)
-        inputs = [settings.model_dump(), examples.digest(), teacher and teacher.digest]
-        checkpoint = Checkpoint(checkpoints, [*inputs, device.type, processes.count])
+        key = [inputs, settings.model_dump(), device.type, processes.count]
+        checkpoint = Checkpoint(checkpoints, key)
         progress = fit(learner, examples, settings.seed, checkpoint)
     if not processes.writes:
         return None
 
     assert progress.kept_weights is not None
     model.load_state_dict(progress.kept_weights)
-    height, width = input_shape(examples, recipe.image_size, model.backbone.size_multiple)
-    inherited = teacher.card.learned_from if teacher else ()
-    learned_from = sorted({photo.digest for photo in examples.train}.union(inherited))
+    height, width = input_shape(examples, recipe, recipe.image_size, model.backbone.size_multiple)
+    inherited = (earlier.card.learned_from for earlier in (teacher, start) if earlier)
+    learned_from = sorted(marks_of(examples.train).union(*inherited))
     card = ModelCard(
         model=settings.model,
         network=settings.network,
