@@ -12,6 +12,11 @@ labels:
   file: null
   sheet: null
   healthy: null
+  folders: null
+  names: null
+  max_unmatched: 0.9
+  masks: null
+  corrections: corrections.csv
   columns:
     file: null
     disease: null
@@ -19,6 +24,7 @@ labels:
     group: null
     split: null
     field: null
+    site: null
   severity:
     unit: null
     order: null
@@ -93,13 +99,14 @@ recipes:
     drop_path: 0.15
     label_smoothing: 0.1
     balance: 0.5
+    composite: {}
     composite_share: 0.5
     companions: 2
     varied_scenes: true
     composite_light: 2.0
     field_share: 0.3
     augmentation:
-      {flip: true, turn: 180, zoom: [0.85, 1.4], stretch: 0.2, shift: 0.1, brightness: 0.25,
+      {flip: true, turn: 180, turn_step: 0, zoom: [0.85, 1.4], stretch: 0.2, shift: 0.1, brightness: 0.25,
        contrast: 0.25, saturation: 0.3, tint: 0.08, blur: 0.1, noise: 0.0}
   paper:
     pretrained: false
@@ -121,13 +128,14 @@ recipes:
     drop_path: 0.0
     label_smoothing: 0.0
     balance: 0.0
+    composite: {backgrounds: 0}
     composite_share: null
     companions: 0
     varied_scenes: false
     composite_light: 1.0
     field_share: 0.0
     augmentation:
-      {flip: true, turn: 180, zoom: [0.9, 1.1], stretch: 0.0, shift: 0.1, brightness: 0.2,
+      {flip: true, turn: 180, turn_step: 0, zoom: [0.9, 1.1], stretch: 0.0, shift: 0.1, brightness: 0.2,
        contrast: 0.2, saturation: 0.0, tint: 0.0, blur: 0.0, noise: 0.0}
 
 models:
@@ -158,7 +166,7 @@ models:
     options: {sa_stage: true, lfn: true, rfb: true, spd_conv: true}
     recipes:
       fast: {optimizer: muon, learning_rate: 0.04, epochs: 40, frozen: 0.0}
-      paper: {copies: 7, augmentation: {zoom: [1, 1], shift: 0, contrast: 0, blur: 0.15, noise: 0.15}}
+      paper: {copies: 7, augmentation: {turn_step: 180, zoom: [1, 1], shift: 0, contrast: 0, blur: 0.15, noise: 0.15}}
   pyconv_do_resnet50:
     network: resnet50
     options: {pyconv: true, do_conv: true}
@@ -168,13 +176,15 @@ models:
   sg_ica_mobilenetv3:
     network: mobilenetv3_small
     options: {sandglass: true, ica: true, elu: true}
-    recipes: {fast: {optimizer: muon, learning_rate: 0.005, epochs: 40, frozen: 0.0}}
+    recipes:
+      fast: {optimizer: muon, learning_rate: 0.005, epochs: 40, frozen: 0.0}
+      paper: {augmentation: {turn_step: 180, zoom: [1, 1], shift: 0, contrast: 0, blur: 0.15, noise: 0.15}}
   se_multiresnet50:
     network: resnet50
     options: {attention: se}
     recipes:
       fast: {learning_rate: 0.001, epochs: 16, frozen: 0.25}
-      paper: {pretrained: true, weight_decay: 0.0005, batch_size: 24, epochs: 100}
+      paper: {pretrained: true, weight_decay: 0.0005, batch_size: 24, epochs: 100, composite: {backgrounds: 3, leaves: 556, shared: true}}
   lse_resnet50:
     network: resnet50
     options: {attention: se}
@@ -185,13 +195,17 @@ models:
   # Their bases.
   shufflenetv2:
     network: shufflenetv2
-    recipes: {fast: {optimizer: muon, learning_rate: 0.04, epochs: 40, frozen: 0.0}}
+    recipes:
+      fast: {optimizer: muon, learning_rate: 0.04, epochs: 40, frozen: 0.0}
+      paper: {copies: 7, augmentation: {turn_step: 180, zoom: [1, 1], shift: 0, contrast: 0, blur: 0.15, noise: 0.15}}
   resnet50:
     network: resnet50
     recipes: {fast: {learning_rate: 0.001, epochs: 16, frozen: 0.25}}
   mobilenetv3_small:
     network: mobilenetv3_small
-    recipes: {fast: {optimizer: muon, learning_rate: 0.005, epochs: 40, frozen: 0.0}}
+    recipes:
+      fast: {optimizer: muon, learning_rate: 0.005, epochs: 40, frozen: 0.0}
+      paper: {augmentation: {turn_step: 180, zoom: [1, 1], shift: 0, contrast: 0, blur: 0.15, noise: 0.15}}
 
   # The models that the papers compare with.
   alexnet:

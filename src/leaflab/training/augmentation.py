@@ -26,6 +26,8 @@ class Reframe(A.Affine):
     def _angle(self) -> float:
         height, width = self.size
         angle = self.random_generator.uniform(-self.strength.turn, self.strength.turn)
+        if step := self.strength.turn_step:
+            return float(step * round(angle / step))
         if height == width and not self.whole:
             return float(angle)
         step = 90 if height == width else 180

@@ -19,6 +19,7 @@ _CONTINUED_SHORTER, _CONTINUED_RATE = 7, 0.3
 class Augmentation(Section):
     flip: bool
     turn: Annotated[float, Field(ge=0, le=180)]
+    turn_step: Annotated[float, Field(ge=0, le=180)]
     zoom: tuple[PositiveFloat, PositiveFloat]
     stretch: Share
     shift: Share
@@ -50,6 +51,7 @@ class Recipe(Section):
     drop_path: BelowOne
     label_smoothing: BelowOne
     balance: Share
+    composite: dict[str, Any]  # overrules the section of that name
     composite_share: Share | None
     companions: NonNegativeInt
     varied_scenes: bool

@@ -60,9 +60,7 @@ def train(
         if processes.writes:
             origin = "pretrained weights" if model.backbone.pretrained else "scratch"
             origin, tasks = settings.start or origin, " and ".join(model.heads)
-            print(
-                f"Training {settings.model} on {device.type} from {origin}: {tasks}"
-            )
+            print(f"Training {settings.model} on {device.type} from {origin}: {tasks}")
         lesson = _lesson(model, examples, recipe)
         learner = Learner(model, recipe, lesson, teacher, device, processes)
         key = [inputs, settings.model_dump(), device.type, processes.count]
