@@ -14,6 +14,7 @@ import torchvision
 from leaflab.core.errors import LeaflabError
 from leaflab.core.settings import read_params
 from leaflab.models.blocks.do_conv import fold_do_convs
+from leaflab.models.blocks.sandglass import Sandglass
 from leaflab.models.leafnet import count_macs, count_parameters
 from leaflab.models.names import network_names
 from leaflab.models.registry import build_model
@@ -90,6 +91,23 @@ def test_a_project_can_add_a_network(tmp_path):
     assert Path(found.strip()) == tmp_path / "networks/mine.py"
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "name", ["coat_lite_tiny", "crossvit_tiny_240", "pit_ti_224", "inception_v3"]
+)
+def test_a_timm_network_of_an_odd_kind_learns_and_exports(name):
+    model, file = build(name), io.BytesIO()
+    batch = pixels(model, rows=1, columns=2)
+    model(batch)["disease"].square().sum().backward()
+    assert next(model.backbone.net.parameters()).grad.any()
+    with torch.no_grad():
+        names = {"input_names": ["pixels"], "dynamic_axes": {"pixels": {0: "photos"}}}
+        torch.onnx.export(model.eval(), (batch[:1],), file, opset_version=17, dynamo=False, **names)
+        expected = model.outputs(batch, model.maps(batch))["disease"].numpy()
+    (exported,) = onnxruntime.InferenceSession(file.getvalue()).run(None, {"pixels": batch.numpy()})
+    assert exported == pytest.approx(expected, abs=1e-3, rel=1e-3)
+
+
 def test_every_network_has_an_entry():
     assert {entry["network"] for entry in ENTRIES.values()} == set(network_names())
 
@@ -161,6 +179,44 @@ def test_sg_ica_mobilenetv3_has_the_published_cost():
     model = build("sg_ica_mobilenetv3")
     assert count_parameters(model) < count_parameters(build("mobilenetv3_small"))
     assert count_macs(model, 224, 224) <= 1.1 * 65.1e6
+
+
+@pytest.mark.parametrize("ica", [False, True])
+def test_wide_shortcuts_stand_wherever_the_base_has_one_within_the_published_cost(ica):
+    model = build_model(
+        "mobilenetv3_small", {"sandglass": True, "wide_shortcuts": True, "ica": ica}, TEN
+    )
+    ours = [block.has_shortcut for block in model.modules() if isinstance(block, Sandglass)]
+    base = timm.create_model("mobilenetv3_small_100").blocks[:-1]
+    assert ours == [block.has_skip for stage in base for block in stage] and sum(ours) == 6
+    assert count_macs(model, 224, 224) <= 65.1e6
+
+
+def test_two_halving_steps_are_no_strided_convolution():
+    """That would be linear up to its last activation."""
+    stem = build_model("shufflenetv2", {"spd_conv": True, "spd_steps": 2}, TEN).backbone.stem.eval()
+    stem[-1][-1][-1] = torch.nn.Identity()
+    x = torch.randn(1, 3, 8, 8)
+    assert stem(x).shape == (1, 24, 2, 2) and not torch.allclose(stem(x), -stem(-x), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "network, options, parameters, first_weight",
+    [
+        ("shufflenetv2", ["sa_stage", "lfn", "rfb", "spd_conv"], 351_346, "stem.1.0.weight"),
+        (
+            "mobilenetv3_small",
+            ["sandglass", "ica", "elu"],
+            1_128_080,
+            "net.blocks.0.layers.1.0.weight",
+        ),
+    ],
+)
+def test_the_options_in_saved_weights_still_build_their_network(
+    network, options, parameters, first_weight
+):
+    model = build_model(network, dict.fromkeys(options, True), TEN)
+    assert count_parameters(model) == parameters and first_weight in model.backbone.state_dict()
 
 
 def test_multiply_adds_include_attention_and_counting_changes_nothing():

@@ -70,28 +70,37 @@ def speed_up_pooling(net: nn.Module) -> None:
 class TimmBackbone(Backbone):
     """`only_size` is the height and width of a network that can take no other."""
 
+    smallest_side = 0  # a smaller input is enlarged
+
     def __init__(self, net: Any, only_size: tuple[int, int] | None = None) -> None:
         super().__init__()
         self.net = net
         speed_up_pooling(net)
         self.only_size = only_size
-        self.width = net.head_hidden_size
+        self.width = getattr(net, "head_hidden_size", 0)
         self.mean, self.std = net.pretrained_cfg["mean"], net.pretrained_cfg["std"]
         self.gives_nhwc = getattr(net, "output_fmt", None) == "NHWC"
+        self.staged = type(self) is TimmBackbone and not (only_size or self.gives_nhwc)
+
+    def size_for(self, images: Tensor) -> tuple[int, int]:
+        height, width = (max(int(side), self.smallest_side) for side in images.shape[2:])
+        return self.only_size or (height, width)
+
+    def sized(self, images: Tensor) -> Tensor:
+        size = self.size_for(images)
+        return images if size == tuple(map(int, images.shape[2:])) else resized(images, size)
 
     def features(self, images: Tensor) -> Tensor:
-        sized = resized(images, self.only_size) if self.only_size else images
-        return self.net.forward_features(sized)
+        return self.net.forward_features(self.sized(images))
 
     def feature_map(self, images: Tensor) -> Tensor:
         features = self.features(images)
         return features.permute(0, 3, 1, 2) if self.gives_nhwc else features
 
     def maps(self, images: Tensor) -> list[Tensor]:
-        staged = type(self) is TimmBackbone and hasattr(self.net, "forward_intermediates")
-        if not staged or self.only_size or self.gives_nhwc:
+        if not self.staged:
             return super().maps(images)
-        last, earlier = self.net.forward_intermediates(images)
+        last, earlier = self.net.forward_intermediates(self.sized(images))
         return list({int(found.shape[2]): found for found in (*earlier, last)}.values())
 
     def embed(self, feature_map: Tensor) -> Tensor:
@@ -105,12 +114,28 @@ class VGGBackbone(TimmBackbone):
         return super().embed(resized(feature_map, (7, 7)))
 
 
+class VectorBackbone(TimmBackbone):
+    """A network that ends in no map of the photo, such as CrossViT; its heat map is flat."""
+
+    def feature_map(self, images: Tensor) -> Tensor:
+        return self.net.forward_head(self.features(images), pre_logits=True)[:, :, None, None]
+
+    def embed(self, feature_map: Tensor) -> Tensor:
+        return Backbone.embed(self, feature_map)
+
+
+def prefix_tokens(net: Any) -> int:
+    """How many tokens stand before the patches."""
+    has_class_token = any(name.startswith("cls_token") for name in dir(net))
+    return getattr(net, "num_prefix_tokens", int(has_class_token))
+
+
 class TokenBackbone(TimmBackbone):
     """A transformer. The embedding is the patches' mean beside the class token, as in DINOv2."""
 
     def __init__(self, net: Any, only_size: tuple[int, int] | None = None) -> None:
         super().__init__(net, only_size)
-        self.prefix_tokens = getattr(net, "num_prefix_tokens", int(hasattr(net, "cls_token")))
+        self.prefix_tokens = prefix_tokens(net)
         self.width = net.num_features * (2 if self.prefix_tokens else 1)
         self.norm = getattr(net, "fc_norm", None) or nn.Identity()
         net.fc_norm = net.attn_pool = None
@@ -126,7 +151,7 @@ class TokenBackbone(TimmBackbone):
         return self._on_grid(patches, images)
 
     def _on_grid(self, patches: Tensor, images: Tensor) -> Tensor:
-        height, width = self.only_size or images.shape[2:]
+        height, width = self.size_for(images)
         rows = round(math.sqrt(patches.shape[1] * height / width))
         columns = int(patches.shape[1]) // rows
         return patches.reshape(-1, rows, columns, int(patches.shape[2])).permute(0, 3, 1, 2)

@@ -1,12 +1,24 @@
 """Small layers that several networks share."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 Activation = Callable[[], nn.Module]
+Block = TypeVar("Block", bound=nn.Module)
+
+
+def added(block: Block) -> Block:
+    """Mark a block that the pretrained weights don't hold, so that training never freezes it."""
+    for layer in block.modules():
+        vars(layer)["is_added"] = True
+    return block
+
+
+def is_added(layer: nn.Module) -> bool:
+    return "is_added" in vars(layer)
 
 
 def conv_bn(

@@ -7,7 +7,7 @@ from torch import nn
 
 from leaflab.core.settings import Section
 from leaflab.models.blocks.attention import ICA
-from leaflab.models.blocks.basic import ELU
+from leaflab.models.blocks.basic import ELU, added, conv_bn
 from leaflab.models.blocks.sandglass import Sandglass
 from leaflab.models.leafnet import Backbone
 from leaflab.models.pretrained import Weights
@@ -18,6 +18,7 @@ BASE = "mobilenetv3_small_100.lamb_in1k"
 
 class Options(Section):
     sandglass: bool = False
+    wide_shortcuts: bool = False  # how the sandglass reads the paper's table
     ica: bool = False
     elu: bool = False
 
@@ -34,7 +35,7 @@ def open_ica(width: int) -> ICA:
         weight, bias = gate.parameters()
         nn.init.zeros_(weight)
         nn.init.constant_(bias, 3)
-    return ica
+    return added(ica)
 
 
 def swap_se_for_ica(net: Any) -> None:
@@ -50,28 +51,39 @@ def use_elu(net: Any) -> None:
     net.act2 = ELU()
 
 
-def use_sandglass(net: Any) -> None:
-    """Turn each block inside out: its expanded width goes to the ends, its output to the waist."""
+def use_sandglass(net: Any, options: Options) -> None:
+    """Turn each block inside out: its expanded width goes to the ends, its output to the waist.
+
+    With wide shortcuts, a block that has a shortcut in the base keeps its input's width, and so
+    its shortcut. The last block then ends at 288 channels, and the base's 1×1 to 576 follows.
+    """
     inputs = net.conv_stem.out_channels
     stages = []
     for block in blocks_of(net):
         depthwise = block.conv_dw
-        waist = getattr(block, "conv_pwl", block.conv_pw).out_channels
+        outputs = inputs if options.wide_shortcuts and block.has_skip else depthwise.out_channels
+        attention = block.se
+        if outputs != depthwise.out_channels and not isinstance(attention, nn.Identity):
+            attention = open_ica(outputs) if options.ica else narrowed(attention, outputs)
         stages.append(
             Sandglass(
                 inputs,
-                waist,
-                depthwise.out_channels,
+                getattr(block, "conv_pwl", block.conv_pw).out_channels,
+                outputs,
                 type(block.bn1.act),
                 kernel=depthwise.kernel_size[0],
                 stride=depthwise.stride[0],
-                attention=block.se,
+                attention=attention,
             )
         )
-        inputs = depthwise.out_channels
-    # The last block already ends at 576 channels, so only the 1×1's activation stays.
-    net.blocks = nn.Sequential(*stages, nn.Hardswish())
+        inputs = outputs
+    widen = conv_bn(inputs, net.num_features, 1, nn.Hardswish)
+    net.blocks = nn.Sequential(*stages, widen if inputs < net.num_features else widen[-1])
     net.stage_ends = [0, 1, 3, 8, 12]  # where timm finds the last map of each size
+
+
+def narrowed(se: Any, width: int) -> nn.Module:
+    return type(se)(width, rd_channels=width // 4, gate_layer=type(se.gate))
 
 
 def weights(options: Options) -> Weights | None:
@@ -83,7 +95,7 @@ def build(options: Options, weights_file: Path | None) -> Backbone:
     if options.ica:
         swap_se_for_ica(net)
     if options.sandglass:
-        use_sandglass(net)
+        use_sandglass(net, options)
     if options.ica:
         net.blocks.append(open_ica(net.num_features))
     if options.elu:

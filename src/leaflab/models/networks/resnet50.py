@@ -13,6 +13,7 @@ from timm.layers.cbam import CbamModule
 from torch import nn
 
 from leaflab.core.settings import Section
+from leaflab.models.blocks.basic import added
 from leaflab.models.blocks.do_conv import DOConv
 from leaflab.models.blocks.pyconv import Level, PyConv, seed_pyconv
 from leaflab.models.leafnet import Backbone
@@ -54,7 +55,8 @@ ATTENTIONS = {"se": half_open_se, "cbam": half_open_cbam}
 @torch.no_grad()
 def add_attention(bottleneck: Any, kind: str) -> None:
     """The norm before the gates makes up for them, so the output starts out unchanged."""
-    bottleneck.se, share = ATTENTIONS[kind](bottleneck.bn3.num_features)
+    gates, share = ATTENTIONS[kind](bottleneck.bn3.num_features)
+    bottleneck.se = added(gates)
     bottleneck.bn3.weight /= share
     bottleneck.bn3.bias /= share
 
@@ -63,13 +65,13 @@ def add_pyramid(bottleneck: Any, levels: tuple[Level, ...], pretrained: bool) ->
     pyramid = PyConv(bottleneck.conv2.in_channels, levels, bottleneck.stride)
     if pretrained:
         seed_pyconv(pyramid, bottleneck)
-    bottleneck.conv2 = pyramid
+    bottleneck.conv2 = added(pyramid)
 
 
 def over_parameterise(bottleneck: Any) -> None:
     for name, layer in list(bottleneck.conv2.named_modules(prefix="conv2")):
         if isinstance(layer, nn.Conv2d):
-            bottleneck.set_submodule(name, DOConv(layer))
+            bottleneck.set_submodule(name, added(DOConv(layer)))
 
 
 def weights(options: Options) -> Weights | None:

@@ -1,7 +1,7 @@
 """ShuffleNet v2 0.5× with the four steps of Li et al. 2024. Always trained from scratch."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from torch import Tensor, nn
 from torchvision.models import shufflenet_v2_x0_5
@@ -13,6 +13,7 @@ from leaflab.models.blocks.scales import LFN, RFBs, spd_conv
 from leaflab.models.leafnet import Backbone
 
 STEM_WIDTH = 24
+HALFWAY_WIDTH = 12  # as many numbers as the 2×2 pixels that it stands for
 STAGE_WIDTHS = (48, 96, 192)
 ATTENTION_GROUPS = 4
 RFB_REDUCTION = 6
@@ -23,6 +24,13 @@ class Options(Section):
     lfn: bool = False
     rfb: bool = False
     spd_conv: bool = False
+    spd_steps: Literal[1, 2] = 1  # one step that quarters the sides, or two that halve them
+
+
+def spd_stem(steps: int) -> nn.Sequential:
+    if steps == 1:
+        return spd_conv(3, STEM_WIDTH, scale=4)
+    return nn.Sequential(spd_conv(3, HALFWAY_WIDTH, 2), spd_conv(HALFWAY_WIDTH, STEM_WIDTH, 2))
 
 
 class Unit(nn.Module):
@@ -49,7 +57,7 @@ class ShuffleNetV2(Backbone):
         super().__init__()
         base = shufflenet_v2_x0_5()
         plain_stem = nn.Sequential(base.conv1, base.maxpool)
-        self.stem = spd_conv(3, STEM_WIDTH, scale=4) if options.spd_conv else plain_stem
+        self.stem = spd_stem(options.spd_steps) if options.spd_conv else plain_stem
         stages = [
             nn.Sequential(*(Unit(unit, options.sa_stage) for unit in stage))
             for stage in (base.stage2, base.stage3, base.stage4)
