@@ -1,74 +1,110 @@
 """When a tomato model answers, and how often it is then right.
 
-    python benchmarks/prediction_trust.py RUN DATA
+    python benchmarks/prediction_trust.py RUN DATA [--model FILE] [--tuning] [--changed N]
 
-RUN holds the data/ and results/ of a finished run; DATA holds not-leaves/ and plantvillage/.
+RUN holds the data/ and results/ of a finished run; DATA holds not-leaves/, plantvillage/ and
+plantdoc/. The rule for declining was chosen on the photos that --tuning shows: the validation
+parts, crops other than apple and grape, and every second everyday scene. Without it, the figures
+are for the rest.
 """
 
 import argparse
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 
-from leaflab.core.pixels import load_photo, to_network_input
+from leaflab.core.pixels import load_photo
 from leaflab.core.records import PlacedPhoto, read_table
 from leaflab.core.store import PhotoStore
 from leaflab.core.workspace import Workspace
-from leaflab.evaluation.metrics import Calibration
+from leaflab.inference.camera import CAMERA_CHANGES, CAMERA_WORDS, blurred, relit
+from leaflab.inference.prediction import Prediction
 from leaflab.inference.predictor import Predictor
-from leaflab.models.registry import load_weights
+
+RUINED = {
+    "a blur of 4 pixels": lambda p: blurred(p, 4),
+    "85 % less light": lambda p: relit(p, 0.15),
+}
 
 
-def report_part(name: str, predictor: Predictor, files: list[Path], truth: list[str]) -> list[str]:
+def share(answers: Sequence[Prediction], status: str) -> float:
+    return float(np.mean([answer.status == status for answer in answers]))
+
+
+def statuses(answers: Sequence[Prediction]) -> str:
+    reasons = Counter(answer.reason for answer in answers if answer.reason)
+    shares = f"ok {share(answers, 'ok'):.1%}, unknown {share(answers, 'unknown'):.1%}"
+    return f"{len(answers)} photos, {shares} {dict(reasons.most_common())}"
+
+
+def spread(items: Sequence, limit: int) -> list:
+    return [items[i] for i in np.linspace(0, len(items) - 1, min(limit, len(items))).astype(int)]
+
+
+def report_part(predictor: Predictor, files: list[Path], truth: list[str], changed: int) -> None:
     answers = list(predictor.predict_many(files))
-    right = np.array([a.disease for a in answers]) == truth
-    ok = np.array([a.status == "ok" for a in answers])
-    error = Calibration.of(np.array([a.confidence for a in answers]), right).error
-    print(
-        f"{name}: {len(files)} photos, accuracy {right.mean():.1%}, ok {ok.mean():.1%}, "
-        f"right among ok {right[ok].sum() / max(ok.sum(), 1):.1%}, "
-        f"ok but wrong {(ok & ~right).mean():.1%}, calibration error {error:.3f}, "
-        f"{dict(Counter(a.status for a in answers))}"
-    )
-    return [str(a.disease) for a in answers]
+    right = np.array([answer.disease for answer in answers]) == truth
+    status = np.array([answer.status for answer in answers])
+    held = np.array([name in answer.shortlist for name, answer in zip(truth, answers, strict=True)])
+    names = np.array([len(answer.shortlist) for answer in answers])
+    print(f"  {statuses(answers)}, kinds {dict(Counter(answer.kind for answer in answers))}")
+    among_ok = right[status == "ok"].sum() / max(1, (status == "ok").sum())
+    print(f"  right {right.mean():.1%}, among ok {among_ok:.1%}")
+    for which, rows in (("all", status != "error"), ("unsure", status == "unsure")):
+        if rows.any():
+            length = names[rows].mean()
+            print(f"  shortlist, {which}: holds {held[rows].mean():.1%} with {length:.2f} names")
+    chosen = spread(range(len(files)), changed)
+    pixels = [load_photo(files[index], predictor.info.photo_size) for index in chosen]
+    before = share([answers[index] for index in chosen], "ok")
+    for name, change in CAMERA_CHANGES.items() if pixels else ():
+        after = list(predictor.predict_many(map(change, pixels)))
+        cost = 100 * (before - share(after, "ok"))
+        print(f"  {CAMERA_WORDS[name]} costs {cost:.1f} points of ok: {statuses(after)}")
+    for words, change in RUINED.items() if pixels else ():
+        after = list(predictor.predict_many(map(change, spread(pixels, 20))))
+        print(f"  {words}: {statuses(after)}")
 
 
-def pytorch_answers(weights: Path, files: list[Path]) -> list[str]:
-    model, card = load_weights(weights)
-    answers = []
-    for file in files:
-        pixels = to_network_input(load_photo(file, card.photo_size), card.height, card.width)
-        with torch.inference_mode():
-            logits = model(torch.tensor(pixels[np.newaxis]))["disease"]
-        answers.append(card.labels.classes[logits.argmax()])
-    return answers
+def strangers(data: Path, tuning: bool) -> dict[str, list[Path]]:
+    def other_crops(folder: Path) -> list[Path]:
+        return [
+            file
+            for file in sorted(folder.glob("*/*"))
+            if not (name := file.parent.name.lower()).startswith("tomato")
+            and name.startswith(("apple", "grape")) != tuning
+        ]
+
+    return {
+        "not leaves": sorted((data / "not-leaves").iterdir())[0 if tuning else 1 :: 2],
+        "other crops in the lab": other_crops(data / "plantvillage" / "raw" / "color"),
+        "other crops in the field": other_crops(data / "plantdoc" / "train"),
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--model", type=Path, help="in place of RUN/results/model.onnx")
+    parser.add_argument("--tuning", action="store_true")
+    parser.add_argument("--changed", type=int, default=120, help="photos for each camera change")
+    parser.add_argument("--others", type=int, default=400, help="photos of other crops, each kind")
     arguments = parser.parse_args()
-    run, data = arguments.run, arguments.data
-    predictor = Predictor(run / "results" / "model.onnx")
+    run = arguments.run
+    predictor = Predictor(arguments.model or run / "results" / "model.onnx")
+    print(*predictor.info.kinds, sep="\n")
     store = PhotoStore.open(Workspace(run, run / "data"), predictor.info.photo_size)
     photos = read_table(run / "data" / "split.jsonl", PlacedPhoto)
-    for part in ("test", "field"):
+    for part in ("val", "field_val") if arguments.tuning else ("test", "field"):
         if chosen := [photo for photo in photos if photo.split == part]:
+            print(part)
             files = [store.file(photo) for photo in chosen]
-            answers = report_part(part, predictor, files, [photo.disease for photo in chosen])
-            expected = pytorch_answers(run / "results" / "weights.safetensors", files)
-            print(f"{part}: PyTorch agrees on {np.equal(answers, expected).sum()} of {len(files)}")
-    lab = data / "plantvillage" / "raw" / "color"
-    strangers = {
-        "not leaves": sorted((data / "not-leaves").iterdir()),
-        "apple and grape": sorted([*lab.glob("Apple*/*"), *lab.glob("Grape*/*")]),
-    }
-    for name, files in strangers.items():
-        counts = Counter(answer.status for answer in predictor.predict_many(files))
-        print(f"{name}: ok for {counts['ok']} of {len(files)}, {dict(counts)}")
+            report_part(predictor, files, [photo.disease for photo in chosen], arguments.changed)
+    for name, files in strangers(arguments.data, arguments.tuning).items():
+        print(f"{name}: {statuses(list(predictor.predict_many(spread(files, arguments.others))))}")
 
 
 if __name__ == "__main__":

@@ -39,6 +39,10 @@ class TinyBackbone(Backbone):
     def feature_map(self, images):
         return self.layers(images)
 
+    def maps(self, images):
+        middle = self.layers[:6](images)
+        return [middle, self.layers[6:](middle)]
+
 
 def draw(disease, grade, seed):
     """The spot lies at the top left, and is larger for the higher grade."""
@@ -63,6 +67,7 @@ def write_photos(folder):
                     **dict.fromkeys(("path", "group", "copy_group"), name),
                     **{"source": "own", "digest": digest_of(content), "split": part},
                     **{"disease": disease, "severity": grade, "height": HEIGHT, "width": WIDTH},
+                    plain=True,
                 )
 
 
@@ -90,11 +95,13 @@ def exporter(tmp_path_factory):
     severity = Severity(grades=GRADES, unit="grade")
     labels = Labels(classes=tuple(SPOTS), healthy=("healthy",), severity=severity)
     sizes = {"photo_size": 48, "height": HEIGHT, "width": WIDTH}
-    card = ModelCard(model="tiny", network="tiny", options={}, labels=labels, **sizes)
+    card = ModelCard(
+        model="tiny", network="tiny", options={}, labels=labels, **sizes, learned_from=("a", "b")
+    )
     torch.manual_seed(0)
     training = [photo for photo in photos if photo.split == "train"]
     model = train(LeafNet(TinyBackbone(), card.tasks), training, store)
-    return Exporter(model, card, Dataset(name="spots", synthetic=True), photos, store)
+    return Exporter(model, card, Dataset(name="spots", crop="bean", synthetic=True), photos, store)
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from leaflab.core.errors import LeaflabError
 from leaflab.core.pixels import to_network_input
 from leaflab.core.settings import read_params
 from leaflab.export import exporter as exporter_module
-from leaflab.export.exporter import even_sample
+from leaflab.export.survey import even_sample
 from leaflab.export.stage import ExportSummary, judge_int8
 from leaflab.inference import predictor as predictor_module
 from leaflab.inference.predictor import Predictor
@@ -95,6 +95,13 @@ def test_one_validation_photo_a_class_gives_a_usable_model(exporter, tmp_path, b
     answers = list(predictor.predict_many(map(exporter.store.file, part(exporter, "test"))))
     assert np.mean([answer.status == "ok" for answer in answers]) >= 0.7
     assert predictor.predict(blank).status == "unknown"
+
+
+def test_the_file_says_what_it_knows(predictor, model_file):
+    info, small = predictor.info, Predictor(model_file.parent / "int8" / "model.onnx").info
+    assert (info.crop, [kind.name for kind in info.kinds]) == ("bean", ["lab"])
+    assert (info.learned_from, info.weights) == (("a", "b"), small.weights)
+    assert "learned_from" not in info.to_json()
 
 
 def test_the_int8_copy_is_smaller_and_answers_alike(model_file, leaves):

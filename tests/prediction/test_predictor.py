@@ -12,6 +12,7 @@ from PIL import Image
 
 from leaflab.core.errors import LeaflabError
 from leaflab.core.pixels import load_photo
+from leaflab.inference.model_info import Kind
 from leaflab.inference.prediction import decide
 from leaflab.inference.predictor import Predictor
 
@@ -25,7 +26,7 @@ def test_answers_for_leaves_and_declines_a_blank_frame(predictor, leaves, blank)
     answers = [(a.disease, a.severity) for a in predictor.predict_many(leaves.values())]
     assert answers == [(name, "none" if name == "healthy" else "high") for name in leaves]
     assert len(answers) == 3
-    assert predictor.predict(blank).status == "unknown"
+    assert predictor.predict(blank).reason == "no_leaf"
 
 
 def test_path_bytes_and_pixels_give_one_answer(predictor, leaves, tmp_path):
@@ -60,8 +61,8 @@ def test_the_grade_fits_the_disease(predictor, disease, severity, lowest, grade)
 @pytest.mark.parametrize(
     ("logits", "strangeness", "status"),
     [
-        ((0, 9, 0), 0, "ok"),
-        ((0, 0.01, 0), 0, "unsure"),
+        ((0, 9, 0), -9, "ok"),
+        ((0, 0.01, 0), -9, "unsure"),
         ((0, 9, 0), 1e6, "unknown"),
         ((0, 9, 0), np.nan, "unknown"),
     ],
@@ -103,3 +104,22 @@ def test_prediction_and_serving_import_nothing_of_training():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "onnxruntime" in loaded
     assert not loaded & {"torch", "dvc", "mlflow", "pydantic", "pandas", "cv2", "onnx", "scipy"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "strangeness", "expected"),
+    [
+        ((1, 0), 0.5, ("lab", "ok", None, ("锈病",))),
+        ((1, 0), 1.5, ("lab", "unsure", None, ("锈病",))),
+        ((1, 0), 2.5, ("lab", "unknown", "blurred", ("锈病",))),
+        ((0, 1), 2.5, ("field", "unsure", None, ("锈病", "healthy"))),
+    ],
+)
+def test_each_kind_of_photo_has_its_own_rule(predictor, kind, strangeness, expected):
+    lab = Kind("lab", {"disease": 0.5}, 0.9, 2, unsure_above=1, shortlist_above=0.1)
+    field = Kind("field", {"disease": 2}, 0.9, 4, unsure_above=3, shortlist_above=0.1)
+    given = outputs((4, 6, 0), strangeness=strangeness)
+    given |= {"kind": np.array(kind), "reasons": np.array([0, 2, 3, 0, 1])}
+    answer = decide(given, replace(predictor.info, kinds=[lab, field]))
+    assert (answer.kind, answer.status, answer.reason, answer.shortlist) == expected
+    assert answer.to_row(predictor.info)["shortlist"] == "; ".join(answer.shortlist)

@@ -1,9 +1,10 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 import torch
 
-from leaflab.export.strangeness import survey
+from leaflab.export.survey import kinds_of, survey
 from leaflab.models.leafnet import Backbone, LeafNet
 
 
@@ -22,10 +23,19 @@ class LevellingOff(Backbone):
 def test_a_class_is_hot_where_its_evidence_is_though_the_head_levels_off():
     model = LeafNet(LevellingOff(), {"disease": 3})
     model.heads["disease"].weight.data = torch.eye(3)
-    classes = ["red", "green", "blue"]
-    photos = [SimpleNamespace(disease=name) for name in classes * 30]
+    diseases = [0, 1, 2] * 30
 
-    def pixels(photo):
-        return np.tile(255 * np.eye(3, dtype=np.uint8)[classes.index(photo.disease)], (4, 4, 1))
+    def pixels(index):
+        return np.tile(255 * np.eye(3, dtype=np.uint8)[diseases[index]], (32, 32, 1))
 
-    torch.testing.assert_close(survey(model, photos, classes, pixels).heat_weights, torch.eye(3))
+    torch.testing.assert_close(survey(model, pixels, diseases).heat_weights, torch.eye(3))
+
+
+@pytest.mark.parametrize(
+    ("plain", "busy", "marked", "lab"),
+    [(100, 100, 0, 100), (100, 5, 0, 105), (5, 100, 0, 0), (2000, 40, 0, 2000), (95, 5, 50, 100)],
+)
+def test_a_few_odd_photos_make_no_kind_and_the_data_sets_marks_come_first(plain, busy, marked, lab):
+    grounds = [(True, False)] * plain + [(False, False)] * busy + [(True, True)] * marked
+    photos = [SimpleNamespace(plain=plain, field=field) for plain, field in grounds]
+    assert kinds_of(photos).count("lab") == lab

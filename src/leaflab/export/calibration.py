@@ -1,66 +1,74 @@
-"""Temperatures and thresholds, chosen on validation photos."""
+"""Temperatures and thresholds for each kind of photo, chosen on validation photos.
 
-from collections.abc import Callable, Sequence
+A validation part often shows only a few dozen leaves, and one odd leaf could move a threshold to
+an extreme. So each share that is counted there is drawn towards the share that the calibrated
+probabilities promise, the more the fewer leaves there are.
+"""
+
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-import onnx
 from numpy.typing import NDArray
 
-from leaflab.core.pixels import Pixels
-from leaflab.core.records import Labels, PlacedPhoto
-from leaflab.core.threads import map_in_order
-from leaflab.inference.model_info import STRANGENESS, Kind, ModelInfo
-from leaflab.inference.prediction import DISEASE, decide
-from leaflab.inference.predictor import Session
-from leaflab.tasks.task import UNLABELLED, Floats, softmax, tasks_of
+from leaflab.inference.model_info import Kind
+from leaflab.tasks.disease import TASK as DISEASE
+from leaflab.tasks.task import UNLABELLED, Floats, softmax
 
 TEMPERATURES = np.geomspace(0.1, 10, 201)
-WANTED_ACCURACY, WANTED_FIELD_ACCURACY = 0.98, 0.85  # of the answers that are `ok`
-# Bounds that keep a small or a lucky validation part from choosing an extreme.
-CONFIDENCES = np.arange(80, 96) / 100
-MIN_STRANGENESS = 2.0
-KNOWN_SHARE = 0.9
+SHORTLIST_LIMITS = np.geomspace(0.5, 0.005, 200)
+SHORTLIST_HOLDS = 0.9
+PROMISE_LEAVES = 30  # a count on this many leaves weighs as much as the promise
+STRICTEST_CONFIDENCE, BEST_ACCURACY = 0.95, 0.98
+
+
+@dataclass(frozen=True)
+class Aim:
+    accuracy: float  # of the `ok` answers, at least
+    loosest_confidence: float
+    usual_share: float  # of the photos: stranger ones are at best `unsure`
+    known_share: float  # stranger ones are `unknown`
+
+
+AIMS = {"lab": Aim(0.98, 0.7, 0.94, 0.97), "field": Aim(0.82, 0.5, 0.75, 0.92)}
 
 
 @dataclass(frozen=True)
 class Validation:
-    outputs: dict[str, Floats]  # the graph's, a row for each photo
-    labels: dict[str, NDArray[np.int64]]  # for each task
-    field: NDArray[np.bool_]  # whether the photo is of the part field_val
+    """A row for each photo."""
 
-    def accuracy(self, info: ModelInfo) -> dict[str, float]:
-        """For each task that has labels, of the answers that users would get."""
-        info = replace(info, lesions=False)
-        answers = [
-            decide({name: rows[index] for name, rows in self.outputs.items()}, info).probabilities
-            for index in range(len(self.field))
-        ]
-        return {
-            task: float(np.equal([a[task].argmax() for a in answers], labels)[labelled].mean())
-            for task, labels in self.labels.items()
-            if (labelled := labels != UNLABELLED).any()
-        }
+    logits: dict[str, Floats]
+    labels: dict[str, NDArray[np.int64]]
+    strangeness: Floats
+    leaves: NDArray[Any]
+
+    def part(self, rows: NDArray[np.bool_]) -> Self:
+        logits, labels = ({k: v[rows] for k, v in of.items()} for of in (self.logits, self.labels))
+        return type(self)(logits, labels, self.strangeness[rows], self.leaves[rows])
 
 
-def validate(
-    model: onnx.ModelProto,
-    photos: Sequence[PlacedPhoto],
-    labels: Labels,
-    network_input: Callable[[PlacedPhoto], Pixels],
-) -> Validation:
-    session = Session(model.SerializeToString())
+def calibrate(name: str, photos: Validation, training_strangeness: Floats) -> Kind:
+    aim = AIMS[name]
+    temperatures = {t: fit_temperature(photos.logits[t], photos.labels[t]) for t in photos.labels}
+    chances = softmax(photos.logits[DISEASE.name] / temperatures[DISEASE.name])
+    truth = photos.labels[DISEASE.name]
+    confidence, right = chances.max(1), chances.argmax(1) == truth
 
-    def read(photo: PlacedPhoto) -> dict[str, Floats]:
-        return {name: v for name, v in session.run(network_input(photo)).items() if v.ndim < 2}
+    shares, count = (aim.usual_share, aim.known_share), len(truth)
+    limits = np.quantile(training_strangeness, shares)
+    if count:
+        seen = np.quantile(photos.strangeness, shares)
+        limits = np.average([seen, limits], 0, _weights(photos.leaves))
+    unsure_above, unknown_above = limits.tolist()
+    usual = photos.strangeness <= unsure_above
 
-    rows = list(map_in_order(read, photos))
-    tasks = [task for task in tasks_of(labels) if not task.per_pixel]
-    return Validation(
-        {name: np.stack([row[name] for row in rows]) for name in rows[0]},
-        {task.name: np.array([task.target(photo, labels) for photo in photos]) for task in tasks},
-        np.array([photo.split == "field_val" for photo in photos]),
-    )
+    # An `ok` answer must also halve the mistakes, which asks more of a good model in the field.
+    halved = 1 - (~right).sum() / max(1, count) / 2
+    aim = replace(aim, accuracy=float(np.clip(halved, aim.accuracy, BEST_ACCURACY)))
+    unsure_below = choose_confidence(confidence[usual], right[usual], photos.leaves[usual], aim)
+    doubted = ~usual | (confidence < unsure_below)
+    shortlist_above = choose_shortlist(chances[doubted], truth[doubted], photos.leaves[doubted])
+    return Kind(name, temperatures, unsure_below, unknown_above, unsure_above, shortlist_above)
 
 
 def fit_temperature(logits: Floats, labels: NDArray[np.int64]) -> float:
@@ -71,29 +79,33 @@ def fit_temperature(logits: Floats, labels: NDArray[np.int64]) -> float:
     return float(TEMPERATURES[np.argmin(losses + np.log(TEMPERATURES) ** 2)])
 
 
-def choose_confidence(confidence: Floats, right: NDArray[np.bool_], wanted: float) -> float:
-    """The lowest threshold above which the `wanted` share of the answers is right."""
-    for threshold in CONFIDENCES:
-        answered = right[confidence >= threshold]
-        if answered.sum() >= wanted * len(answered):
+def choose_confidence(
+    confidence: Floats, right: NDArray[np.bool_], leaves: NDArray[Any], aim: Aim
+) -> float:
+    """The lowest threshold above which some answers lie, and enough of them are right."""
+    for percent in range(round(100 * aim.loosest_confidence), round(100 * STRICTEST_CONFIDENCE)):
+        ok = confidence >= percent / 100
+        if ok.any() and _share(right[ok], confidence[ok], leaves[ok]) >= aim.accuracy:
+            return percent / 100
+    return STRICTEST_CONFIDENCE
+
+
+def choose_shortlist(chances: Floats, truth: NDArray[np.int64], leaves: NDArray[Any]) -> float:
+    """The highest probability down to which the names hold the truth often enough."""
+    if not len(truth):
+        return (1 - SHORTLIST_HOLDS) / 2
+    best = chances == chances.max(1, keepdims=True)
+    for limit in SHORTLIST_LIMITS:
+        listed = best | (chances >= limit)
+        held, promised = listed[np.arange(len(truth)), truth], (chances * listed).sum(1)
+        if _share(held, promised, leaves) >= SHORTLIST_HOLDS:
             break
-    return float(threshold)
+    return float(limit)
 
 
-def calibrated(info: ModelInfo, validation: Validation) -> ModelInfo:
-    """The thresholds serve lab and field photos each, however few of one kind there are."""
-    outputs, labels, field = validation.outputs, validation.labels, validation.field
-    temperatures = {task: fit_temperature(outputs[task], labels[task]) for task in labels}
-    probabilities = softmax(outputs[DISEASE.name] / temperatures[DISEASE.name])
-    confidence, right = probabilities.max(1), probabilities.argmax(1) == labels[DISEASE.name]
-    strangeness = outputs[STRANGENESS]
-    both = ((~field, WANTED_ACCURACY), (field, WANTED_FIELD_ACCURACY))
-    parts = [(part, wanted) for part, wanted in both if part.any()]
-    limits = [np.quantile(strangeness[part], KNOWN_SHARE, method="higher") for part, _ in parts]
-    unknown_above = max(MIN_STRANGENESS, *map(float, limits))
-    known = strangeness <= unknown_above
-    unsure_below = max(
-        choose_confidence(confidence[part & known], right[part & known], wanted)
-        for part, wanted in parts
-    )
-    return replace(info, kinds=[Kind("any", temperatures, unsure_below, unknown_above)])
+def _share(counted: NDArray[np.bool_], promised: Floats, leaves: NDArray[Any]) -> float:
+    return float(np.average([counted.mean(), promised.mean()], weights=_weights(leaves)))
+
+
+def _weights(leaves: NDArray[Any]) -> tuple[int, int]:
+    return len(np.unique(leaves)), PROMISE_LEAVES

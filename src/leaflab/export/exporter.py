@@ -3,37 +3,39 @@
 import copy
 import statistics
 import timeit
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 import numpy as np
 import onnx
 import torch
+from torch import Tensor
 
 from leaflab.core.devices import choose_device
-from leaflab.core.errors import LeaflabError
 from leaflab.core.files import atomic_path, digest_of, write_text
 from leaflab.core.pixels import Pixels, to_network_input
 from leaflab.core.records import Dataset, PlacedPhoto
 from leaflab.core.store import PhotoStore
-from leaflab.export.calibration import calibrated, validate
+from leaflab.export.calibration import Validation, calibrate
+from leaflab.export.checks import check_agreement, compare_int8
 from leaflab.export.graph import ShippedNet, save_model, trace, with_int8_weights
-from leaflab.export.stage import Agreement, ExportSummary, Int8Trial, judge_int8
-from leaflab.export.strangeness import Strangeness, survey
-from leaflab.inference.model_info import STRANGENESS, ModelInfo
-from leaflab.inference.prediction import DISEASE, decide
-from leaflab.inference.predictor import Predictor
+from leaflab.export.stage import ExportSummary, Int8Trial, judge_int8
+from leaflab.export.strangeness import Strangeness
+from leaflab.export.survey import Survey, even_sample, kinds_of, random_sample, retaken, survey
+from leaflab.inference.model_info import Kind, ModelInfo
+from leaflab.inference.predictor import Predictor, Session
 from leaflab.models.blocks.do_conv import fold_do_convs
 from leaflab.models.leafnet import LeafNet, count_macs, count_parameters
 from leaflab.models.registry import ModelCard
+from leaflab.tasks.disease import TASK as DISEASE
 
-MAX_TRAINING_PHOTOS = 3000
-MAX_VALIDATION_PHOTOS = 2000  # of each part
-MAX_COMPARED_PHOTOS = 32
-TOLERANCE = 1e-3  # in any probability, so the top class can differ only in a tie
+TRAINING_PHOTOS, PHOTOS_OF_A_CLASS = 720, 24  # surveyed: more gained nothing; a class gets its own
+MAX_RETAKES = 4  # of each photo of a class that has too few
+MAX_VALIDATION_PHOTOS = 1000  # of each part
+MAX_COMPARED_PHOTOS = 16
+OTHER_CROP_MARGIN = 0.3  # only just past the limit, a leaf is as likely an odd one of the crop
 
 
 @dataclass(frozen=True)
@@ -46,25 +48,22 @@ class Exporter:
     device: str = "cpu"  # as train.device
 
     def export(self, results: Path, try_int8: bool) -> ExportSummary:
-        card = self.card
-        folded = copy.deepcopy(self.model)
+        card, folded = self.card, copy.deepcopy(self.model)
         fold_do_convs(folded)
         held_out = random_sample(self._part("val"), MAX_VALIDATION_PHOTOS)
         # A model that learned from no field photo should decline them, not be tuned to them.
         if any(photo.field for photo in self._part("train")):
             held_out += random_sample(self._part("field_val"), MAX_VALIDATION_PHOTOS)
-        graph = self._graph(folded)
-        validation = validate(graph, held_out, card.labels, self._network_input)
-        info = calibrated(self._uncalibrated_info(graph), validation)
+        net, kinds, validation = self._fit(folded.to(choose_device(self.device)), held_out)
+        graph = trace(net.cpu(), card.height, card.width)
+        info = self._info(graph, kinds)
 
         # The file gets its name only once it has passed.
         with atomic_path(results / "model.onnx") as file:
             save_model(file, graph, info)
             predictor = Predictor(file)
             compared = even_sample(held_out, MAX_COMPARED_PHOTOS)
-            agreement = check_agreement(
-                predictor, self.model, compared, self.store, self._network_input
-            )
+            agreement = check_agreement(predictor, self.model, compared, self.store, self._input)
             size = file.stat().st_size
 
         small_file = results / "int8" / "model.onnx"
@@ -72,17 +71,17 @@ class Exporter:
         int8 = Int8Trial(kept=False, reason="No int8 copy was tried: export.int8 is false.")
         if try_int8:
             small = with_int8_weights(graph)
-            small_validation = validate(small, held_out, card.labels, self._network_input)
-            small_info = calibrated(info, small_validation)
-            before, after = validation.accuracy(info), small_validation.accuracy(small_info)
-            lost = {task: round(100 * (before[task] - after[task]), 6) for task in before}
+            sessions = predictor.session, Session(small.SerializeToString())
+            lost, small_info = compare_int8(
+                sessions, info, validation, lambda index: self._input(held_out[index])
+            )
             int8 = judge_int8(small.ByteSize(), size, lost)
             if int8.kept:
                 save_model(small_file, small, small_info)
         write_text(small_file.with_name("verdict.txt"), int8.reason + "\n")
 
         pixels = self.store.pixels(held_out[0])
-        seconds = timeit.repeat(lambda: predictor.predict(pixels), number=1, repeat=15)
+        seconds = timeit.repeat(lambda: predictor.predict(pixels), number=1, repeat=9)
         return ExportSummary(
             parameters=count_parameters(folded),
             macs=count_macs(folded, card.height, card.width),
@@ -95,18 +94,56 @@ class Exporter:
     def _part(self, part: str) -> list[PlacedPhoto]:
         return [photo for photo in self.photos if photo.split == part]
 
-    def _network_input(self, photo: PlacedPhoto) -> Pixels:
-        return to_network_input(self.store.pixels(photo), self.card.height, self.card.width)
+    def _input(self, photo: PlacedPhoto, retake: int | None = None) -> Pixels:
+        pixels = self.store.pixels(photo)
+        pixels = pixels if retake is None else retaken(pixels, retake)
+        return to_network_input(pixels, self.card.height, self.card.width)
 
-    def _graph(self, model: LeafNet) -> onnx.ModelProto:
-        sample = even_sample(self._part("train"), MAX_TRAINING_PHOTOS)
-        model.to(choose_device(self.device))
-        found = survey(model, sample, self.card.labels.classes, self._network_input)
-        strangeness = Strangeness(found.views, found.labels, count_parameters(model))
-        net = ShippedNet(model.cpu(), strangeness, found.heat_weights)
-        return trace(net, self.card.height, self.card.width)
+    def _survey(self, model: LeafNet, shots: Sequence[tuple[PlacedPhoto, int | None]]) -> Survey:
+        diseases = [DISEASE.target(photo, self.card.labels) for photo, _ in shots]
+        return survey(model, lambda index: self._input(*shots[index]), diseases)
 
-    def _uncalibrated_info(self, graph: onnx.ModelProto) -> ModelInfo:
+    def _training_shots(self) -> list[tuple[PlacedPhoto, int | None]]:
+        """Photos, each as it is or with the seed of a retake."""
+        limit = max(TRAINING_PHOTOS, PHOTOS_OF_A_CLASS * len(self.card.labels.classes))
+        sample = random_sample(even_sample(self._part("train"), limit))
+        counts = Counter(photo.disease for photo in sample)
+        takes = {name: min(-(-PHOTOS_OF_A_CLASS // n), MAX_RETAKES) for name, n in counts.items()}
+        photos = [photo for photo in sample for _ in range(takes[photo.disease])]
+        return [(photo, index if index % 2 else None) for index, photo in enumerate(photos)]
+
+    def _fit(
+        self, model: LeafNet, held_out: Sequence[PlacedPhoto]
+    ) -> tuple[ShippedNet, list[Kind], Validation]:
+        training, shots = self._part("train"), self._training_shots()
+        kind_of = dict(zip(training, kinds_of(training), strict=True))
+        names = sorted({kind_of[photo] for photo, _ in shots}, reverse=True)
+        kinds = torch.tensor([names.index(kind_of[photo]) for photo, _ in shots])
+        found = self._survey(model, shots)
+        diseases = _numbered([photo.disease for photo, _ in shots])
+        leaves = _numbered([photo.group for photo, _ in shots])
+        strangeness = Strangeness(found, diseases, kinds, leaves, count_parameters(model))
+
+        seen = self._survey(model, [(photo, None) for photo in held_out])
+        scores, nearness, _ = strangeness(seen.views, seen.cues)
+        tasks = [task for task in model.tasks if not task.per_pixel]
+        validation = Validation(
+            {task: logits.numpy() for task, logits in seen.logits.items()},
+            {t.name: np.array([t.target(p, self.card.labels) for p in held_out]) for t in tasks},
+            scores.numpy(),
+            np.array([photo.group for photo in held_out]),
+        )
+        # By the kind that the graph sees, as it will be when the model is used.
+        judged = nearness.argmax(1).numpy()
+        calibrated = [
+            calibrate(name, validation.part(judged == n), strangeness.held_out[kinds == n].numpy())
+            for n, name in enumerate(names)
+        ]
+        limits = torch.tensor([kind.unknown_above for kind in calibrated])
+        strangeness.other_crop_above = limits + OTHER_CROP_MARGIN
+        return ShippedNet(model, strangeness, found.heat_weights), calibrated, validation
+
+    def _info(self, graph: onnx.ModelProto, kinds: list[Kind]) -> ModelInfo:
         card, labels = self.card, self.card.labels
         diseased = [photo for photo in self._part("train") if photo.disease not in labels.healthy]
         zero_is_possible = len(labels.grades) < 2 or any(photo.severity == 0 for photo in diseased)
@@ -121,7 +158,7 @@ class Exporter:
             photo_size=card.photo_size,
             height=card.height,
             width=card.width,
-            kinds=[],
+            kinds=kinds,
             crop=self.dataset.crop,
             severity_unit=labels.severity.unit if labels.severity else "grade",
             severity_limits=list(labels.severity.limits if labels.severity else ()),
@@ -131,43 +168,5 @@ class Exporter:
         )
 
 
-def check_agreement(
-    predictor: Predictor,
-    model: LeafNet,
-    photos: Sequence[PlacedPhoto],
-    store: PhotoStore,
-    network_input: Callable[[PlacedPhoto], Pixels],
-) -> Agreement:
-    """The predictor starts from the files, as users do; PyTorch from what training reads."""
-    largest = 0.0
-    for photo, answer in zip(photos, predictor.predict_many(map(store.file, photos)), strict=True):
-        if answer.error:
-            raise LeaflabError(f"{store.file(photo)} can no longer be read: {answer.error}")
-        with torch.inference_mode():
-            logits = model(torch.tensor(network_input(photo)[np.newaxis]))
-        outputs = {task: values[0].numpy() for task, values in logits.items()}
-        expected = decide({**outputs, STRANGENESS: np.array(answer.strangeness)}, predictor.info)
-        # After a tie between healthy and a disease, the grades on offer differ.
-        tasks = list(logits) if expected.disease == answer.disease else [DISEASE.name]
-        for task in tasks:
-            gap = float(np.abs(expected.probabilities[task] - answer.probabilities[task]).max())
-            if not gap <= TOLERANCE:
-                raise LeaflabError(
-                    f"the ONNX export disagrees with PyTorch on {photo.path}: a {task} "
-                    f"probability differs by {gap:.2g}, where {TOLERANCE} is allowed"
-                )
-            largest = max(largest, gap)
-    return Agreement(photos=len(photos), largest_difference=largest)
-
-
-def random_sample(photos: Iterable[PlacedPhoto], limit: int) -> list[PlacedPhoto]:
-    """Digests are as good as a shuffle, and the same on every machine."""
-    return sorted(photos, key=lambda photo: (photo.digest, photo.path))[:limit]
-
-
-def even_sample(photos: list[PlacedPhoto], limit: int) -> list[PlacedPhoto]:
-    """Takes turns among the classes, and lab and field, so that no rare kind is missed."""
-    kinds = defaultdict(list)
-    for photo in random_sample(photos, len(photos)):
-        kinds[photo.disease, photo.field].append(photo)
-    return list(islice(filter(None, chain.from_iterable(zip_longest(*kinds.values()))), limit))
+def _numbered(names: Sequence[str]) -> Tensor:
+    return torch.from_numpy(np.unique(names, return_inverse=True)[1])

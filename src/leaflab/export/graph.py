@@ -9,13 +9,16 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
+from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
 from leaflab.core.files import write_bytes
-from leaflab.export.strangeness import views_of
-from leaflab.inference.model_info import HEAT_MAPS, PIXELS, STRANGENESS, ModelInfo
+from leaflab.export.cues import cues_of
+from leaflab.export.survey import views_of
+from leaflab.inference.model_info import HEAT_MAPS, KIND, PIXELS, REASONS, STRANGENESS, ModelInfo
 from leaflab.models.leafnet import LeafNet
+from leaflab.tasks.task import Floats
 
 OPSET = 17
 MIN_WEIGHTS = 1024  # smaller tensors save little, and those of the first layers matter most
@@ -36,16 +39,13 @@ class ShippedNet(nn.Module):
         maps = self.model.maps(pixels)
         logits = self.model.outputs(pixels, maps)
         heat_maps = nn.functional.conv2d(maps[-1], self.heat_weights)
-        return (
-            *(logits[task] for task in self.model.heads),
-            self.strangeness(views_of(maps)),
-            heat_maps,
-        )
+        judged = self.strangeness(views_of(maps), cues_of(pixels))
+        return *(logits[task] for task in self.model.heads), *judged, heat_maps
 
 
 def trace(net: ShippedNet, height: int, width: int) -> onnx.ModelProto:
     """The exporter folds batch norm into the convolution before it."""
-    outputs = [*net.model.heads, STRANGENESS, HEAT_MAPS]
+    outputs = [*net.model.heads, STRANGENESS, KIND, REASONS, HEAT_MAPS]
     file = io.BytesIO()
     # The tracer warns of every check on a shape; the comparison with PyTorch is what counts.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -97,15 +97,20 @@ def with_int8_weights(model: onnx.ModelProto) -> onnx.ModelProto:
     return copy
 
 
+def int8_levels(weights: Floats, axis: int) -> tuple[NDArray[np.int8], Floats]:
+    """The levels, and their scale for each entry of the axis."""
+    others = tuple(np.delete(np.arange(weights.ndim), axis))
+    scale = np.maximum(np.abs(weights).max(others, keepdims=True) / 127, np.float32(1e-20))
+    return np.round(weights / scale).astype(np.int8), scale
+
+
 def store_as_int8(graph: onnx.GraphProto, axes: Mapping[str, int]) -> None:
     """Cast and Mul restore the tensors once, at loading; DequantizeLinear would for each photo."""
     for tensor in list(graph.initializer):
         name, weights = tensor.name, numpy_helper.to_array(tensor)
         if name not in axes or weights.size < MIN_WEIGHTS:
             continue
-        others = tuple(np.delete(np.arange(weights.ndim), axes[name]))
-        scale = np.maximum(np.abs(weights).max(others, keepdims=True) / 127, np.float32(1e-20))
-        levels = np.round(weights / scale).astype(np.int8)
+        levels, scale = int8_levels(weights, axes[name])
         tensor.CopyFrom(numpy_helper.from_array(levels, f"{name}q"))
         graph.initializer.append(numpy_helper.from_array(scale, f"{name}s"))
         cast = helper.make_node("Cast", [f"{name}q"], [f"{name}f"], to=onnx.TensorProto.FLOAT)

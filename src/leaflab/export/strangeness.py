@@ -1,119 +1,138 @@
-"""How far a photo's features lie from those of the training photos.
+"""Which kind of photo this is, how far it lies from the training photos, and why.
 
-The distance is Mahalanobis's, to the nearest class (Lee et al. 2018), in two views. The last
-features notice some other crops; the middle ones notice other scenes, to which training has made
-the last ones blind.
+The distance is Mahalanobis's, to the nearest class (Lee et al. 2018), at several depths of the
+network. The last features notice other crops; earlier ones notice other scenes, to which training
+has made the last ones blind. Features are scaled to one length first, and the training photos are
+seen through other cameras too, so that light and focus move a photo very little.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from leaflab.core.pixels import Pixels
-from leaflab.core.records import PlacedPhoto
-from leaflab.core.threads import map_in_order
-from leaflab.models.leafnet import LeafNet
+from leaflab.export.cues import BUSY, FOCUS, GREEN, LIGHT
+from leaflab.export.graph import int8_levels
+from leaflab.export.survey import Survey
+from leaflab.inference.prediction import ALL_REASONS
 
-BATCH_SIZE = 16
-MAX_RANK = 128
-MIN_SPREAD = 0.1  # of the log distance, which a handful of photos would understate
+MAX_RANK = 64
 SIZE_SHARE = 1 / 16  # numbers stored for each of the network's parameters
+FOLDS = 3
+MIN_SPREAD = 0.1  # of the log distance, which a handful of photos would understate
+# The share of the training photos that may fall short in each cue, and what a full shortfall adds.
+LOW_SHARES = {LIGHT: 0.01, FOCUS: 0.01, GREEN: 0.1}
+SHORTFALL_WEIGHT = 2.0
+CLEAR_SHORTFALL = 0.25
+USUAL_GROUND = (0.01, 0.97)  # quantiles of how busy it is
 
 
-def views_of(maps: Sequence[Tensor]) -> list[Tensor]:
-    return [found.mean((2, 3)) for found in maps[-2:]]
-
-
-class ClassDistance(nn.Module):
-    """The log distance in one view, in standard deviations above a usual photo's."""
+class ClusterDistance(nn.Module):
+    """The log distance to each cluster's mean, in one view."""
 
     means: Tensor
     axes: Tensor
 
-    def __init__(self, features: Tensor, labels: Tensor, rank: int) -> None:
+    def __init__(self, features: Tensor, clusters: Tensor, count: int, rank: int) -> None:
         super().__init__()
-        order = torch.randperm(len(labels), generator=torch.Generator().manual_seed(0))
-        # Photos that shaped the fit lie too close to it, so others set its scale.
-        spare, fitted = order.tensor_split([max(1, len(order) // 5)])
-        spread = features.std(0)
+        features = nn.functional.normalize(features)
+        spread = features.std(0, correction=0)
         self.weights = 1 / (spread + 0.05 * spread.mean() + 1e-6)
         self.centre = features.mean(0)
-        points = (features[fitted] - self.centre) * self.weights
-        classes, own = labels[fitted].unique(return_inverse=True)
-        means = torch.stack([points[own == index].mean(0) for index in range(len(classes))])
+        points = (features - self.centre) * self.weights
+        members = torch.eye(count)[clusters]
+        means = members.T @ points / members.sum(0).clamp(min=1)[:, None]
 
         # Only the covariance's main axes are kept; all other directions share one variance.
-        _, strengths, axes = torch.linalg.svd(points - means[own], full_matrices=False)
+        _, strengths, axes = torch.linalg.svd(points - means[clusters], full_matrices=False)
         variances = strengths.square() + 1e-6
         rank = max(1, min(rank, len(variances) // 4))
-        others = variances[rank:].sum() / (points.shape[1] - rank)
-        discounts = (1 - others / variances[:rank]).clamp(0, 0.995).sqrt()
-        self.register_buffer("means", means)
-        self.register_buffer("axes", (axes[:rank].T * discounts).contiguous())
-
-        usual = self._log_distance(features[spare])
-        self.usual = usual.median()
-        self.spread = usual.std(correction=0).clamp(min=MIN_SPREAD)
-
-    def _log_distance(self, features: Tensor) -> Tensor:
-        gaps = ((features - self.centre) * self.weights)[:, None] - self.means
-        distances = gaps.square().sum(2) - (gaps @ self.axes).square().sum(2)
-        return distances.amin(1).clamp(min=1e-6).log()
+        others = variances[rank:].sum() / max(1, points.shape[1] - rank)
+        discounts = (1 - others / variances[:rank]).clamp(0, 0.99).sqrt()
+        self.register_buffer("means", _as_stored(means, 0))
+        self.register_buffer("axes", _as_stored(axes[:rank].T * discounts, -1))
 
     def forward(self, features: Tensor) -> Tensor:
-        return (self._log_distance(features) - self.usual) / self.spread
+        points = (nn.functional.normalize(features) - self.centre) * self.weights
+        distances = _squared_gaps(points, self.means)
+        distances = distances - _squared_gaps(points @ self.axes, self.means @ self.axes)
+        return distances.clamp(min=1e-3).log()
+
+
+def _squared_gaps(points: Tensor, means: Tensor) -> Tensor:
+    return points.square().sum(1, keepdim=True) - 2 * points @ means.T + means.square().sum(1)
+
+
+def _as_stored(values: Tensor, axis: int) -> Tensor:
+    """Rounded as the file will hold them, so that thresholds chosen here hold there."""
+    levels, scale = int8_levels(values.contiguous().numpy(), axis)
+    return torch.from_numpy(levels * scale)
 
 
 class Strangeness(nn.Module):
-    """The views' mean, which tells other crops apart better than their larger one does."""
+    """A cluster is the training photos of one class and kind."""
 
-    def __init__(self, views: Sequence[Tensor], labels: Tensor, parameters: int) -> None:
+    def __init__(
+        self, found: Survey, diseases: Tensor, kinds: Tensor, leaves: Tensor, parameters: int
+    ) -> None:
+        """`diseases`, `kinds` and `leaves` number the surveyed photos from 0."""
         super().__init__()
-        affordable = int(SIZE_SHARE * parameters / sum(view.shape[1] for view in views))
-        rank = min(affordable, MAX_RANK)
-        self.distances = nn.ModuleList(ClassDistance(view, labels, rank) for view in views)
+        pairs, clusters = torch.stack([kinds, diseases], 1).unique(dim=0, return_inverse=True)
+        affordable = int(SIZE_SHARE * parameters / sum(view.shape[1] for view in found.views))
+        shape = len(pairs), min(affordable, MAX_RANK)
+        self.distances = nn.ModuleList(ClusterDistance(v, clusters, *shape) for v in found.views)
 
-    def forward(self, views: Sequence[Tensor]) -> Tensor:
-        scores = [distance(view) for distance, view in zip(self.distances, views, strict=True)]
-        return torch.stack(scores).mean(0)
+        # Photos that shaped a fit lie too close to it, so the scale comes from fits without them.
+        own = torch.stack([_held_out_distances(v, clusters, leaves, *shape) for v in found.views])
+        self.weights = 1 / own.std(1, correction=0).clamp(min=MIN_SPREAD) / len(own)
+        own = self.weights @ own
+        # Each cluster is measured by its own breadth, or a class of few photos is always strange.
+        members = torch.eye(len(pairs))[clusters]
+        self.usual = own.median() + (own - own.median()) @ members / (members.sum(0) + 2)
+        self.held_out = own - self.usual[clusters]  # the strangeness of the surveyed photos
+
+        known = range(int(kinds.max()) + 1)
+        self.other_kinds = torch.stack([1e4 * (pairs[:, 0] != kind) for kind in known])
+        shares = torch.tensor(list(LOW_SHARES.values()))
+        lows = [found.cues[kinds == kind][:, :BUSY].quantile(shares, 0).diag() for kind in known]
+        self.lows = torch.stack(lows)
+        self.ground = found.cues[:, BUSY].quantile(torch.tensor(USUAL_GROUND))
+        self.other_crop_above = torch.zeros(len(known))  # follows from the thresholds
+
+    def forward(self, views: Sequence[Tensor], cues: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The strangeness, a score for each kind, and a score for each reason."""
+        each = [distance(view) for distance, view in zip(self.distances, views, strict=True)]
+        distances = torch.stack(each, 2) @ self.weights
+        nearness = -(distances[:, None] + self.other_kinds).amin(2)
+        kind = nearness.argmax(1)
+        shortfalls = (1 - cues[:, :BUSY] / self.lows[kind].clamp(min=1e-6)).clamp(min=0)
+        shortfalls = shortfalls * (self.lows[kind] > 0)  # some crops are not green
+        strangeness = (distances - self.usual).amin(1) + SHORTFALL_WEIGHT * shortfalls.sum(1)
+
+        short = shortfalls > CLEAR_SHORTFALL
+        usual_ground = (cues[:, BUSY] >= self.ground[0]) & (cues[:, BUSY] <= self.ground[1])
+        scores = {  # the first that holds wins
+            "dark": 5 * short[:, LIGHT].float(),
+            "no_leaf": 4 * short[:, GREEN].float(),
+            "blurred": 3 * short[:, FOCUS].float(),
+            "other_crop": 2 * (usual_ground & (strangeness > self.other_crop_above[kind])).float(),
+            "unfamiliar": torch.ones_like(strangeness),
+        }
+        return strangeness, nearness, torch.stack([scores[name] for name in ALL_REASONS], 1)
 
 
-@dataclass(frozen=True)
-class Survey:
-    views: list[Tensor]  # each (photos, features)
-    labels: Tensor
-    heat_weights: Tensor  # (classes, channels of the feature map)
-
-
-def survey(
-    model: LeafNet,
-    photos: Sequence[PlacedPhoto],
-    classes: Sequence[str],
-    network_input: Callable[[PlacedPhoto], Pixels],
-) -> Survey:
-    """A class's heat weights are its score's gradient, summed over that class's photos.
-
-    So the exported graph needs no backward pass. For a linear head they are exactly CAM's. Other
-    heads level off at a sure answer, where the gradient says nothing, or even the opposite; so it
-    is taken on the way from no features to the photo's, as in integrated gradients.
-    """
-    device = model.mean.device
-    labels = torch.tensor([classes.index(photo.disease) for photo in photos])
-    random = torch.Generator().manual_seed(0)
-    batches, heat_weights = [], torch.zeros(())
-    for start in range(0, len(photos), BATCH_SIZE):
-        batch = photos[start : start + BATCH_SIZE]
-        pixels = torch.from_numpy(np.stack(list(map_in_order(network_input, batch)))).to(device)
-        with torch.no_grad():
-            maps = model.maps(pixels)
-        batches.append([view.cpu() for view in views_of(maps)])
-        feature_map = maps[-1] * torch.rand(len(batch), 1, 1, 1, generator=random).to(device)
-        logits = model.classify(model.backbone.embed(feature_map.requires_grad_()))["disease"]
-        own_class = torch.eye(len(classes))[labels[start : start + BATCH_SIZE]].to(device)
-        (gradient,) = torch.autograd.grad(logits, feature_map, own_class)
-        heat_weights = heat_weights + (own_class.T @ gradient.mean((2, 3))).cpu()
-    views = [torch.cat(parts) for parts in zip(*batches, strict=True)]
-    return Survey(views, labels, torch.nn.functional.normalize(heat_weights))
+def _held_out_distances(
+    features: Tensor, clusters: Tensor, leaves: Tensor, count: int, rank: int
+) -> Tensor:
+    """Each photo's distance to its own cluster, by a fit that saw nothing of its leaf."""
+    folds = torch.zeros_like(clusters)
+    for cluster in range(count):
+        members = clusters == cluster
+        turns = leaves[members].unique(return_inverse=True)[1]
+        folds[members] = (turns if turns.any() else torch.arange(len(turns))) % FOLDS
+    distances = torch.zeros(len(features))
+    for fold in folds.unique():
+        left_out = folds == fold
+        fit = ClusterDistance(features[~left_out], clusters[~left_out], count, rank)
+        distances[left_out] = fit(features[left_out]).gather(1, clusters[left_out, None])[:, 0]
+    return distances

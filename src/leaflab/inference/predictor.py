@@ -50,12 +50,12 @@ class Predictor:
         if not file.is_file():
             raise LeaflabError(f"there is no model file at {file}")
         try:
-            self._session = Session(file)
+            self.session = Session(file)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             reason = " ".join(str(error).split())
             raise LeaflabError(f"{file} is not a whole ONNX model ({reason})") from None
-        self.info = ModelInfo.from_metadata(self._session.metadata, file)
-        self.failed_gates = self._session.metadata.get(FAILED_GATES_KEY, "").splitlines()
+        self.info = ModelInfo.from_metadata(self.session.metadata, file)
+        self.failed_gates = self.session.metadata.get(FAILED_GATES_KEY, "").splitlines()
 
     def _load(self, photo: Photo) -> Pixels:
         if isinstance(photo, bytes):
@@ -71,7 +71,7 @@ class Predictor:
             pixels = self._load(photo)
         except UnreadablePhoto as error:
             return Prediction("error", path, error=str(error))
-        outputs = self._session.run(to_network_input(pixels, self.info.height, self.info.width))
+        outputs = self.session.run(to_network_input(pixels, self.info.height, self.info.width))
         prediction = replace(decide(outputs, self.info), path=path)
         if not heat_map:
             return prediction
