@@ -14,8 +14,9 @@ from PIL import Image
 from leaflab.commands.model_argument import add_model_argument, open_model
 from leaflab.core.errors import LeaflabError
 from leaflab.core.files import atomic_path, digest_of, walk_files
+from leaflab.core.lesions import lesion_overlay
 from leaflab.core.pixels import PHOTO_SUFFIXES
-from leaflab.core.threads import map_in_order
+from leaflab.core.threads import Item, map_in_order
 from leaflab.inference.formats import FORMATS
 from leaflab.inference.heat_map import overlay
 from leaflab.inference.prediction import Prediction
@@ -30,24 +31,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("photos", metavar="PHOTOS", nargs="+", help="files, or folders to search")
     parser.add_argument("--format", choices=FORMATS, default="table")
     parser.add_argument("--heat-maps", type=Path, metavar="FOLDER", help="write heat maps here")
+    parser.add_argument("--overlays", type=Path, metavar="FOLDER", help="draw the lesions here")
 
 
 def run(arguments: argparse.Namespace) -> None:
     predictor = open_model(arguments.model)
     folder: Path | None = arguments.heat_maps
+    overlays: Path | None = arguments.overlays
+    if overlays and not predictor.info.lesions:
+        raise LeaflabError("--overlays needs a model that learned from lesion masks")
     photos = list(find_photos(arguments.photos))
     failures = 0
 
-    def answer(photo: str | Prediction) -> dict[str, Any]:
-        found = predictor.predict(photo, bool(folder)) if isinstance(photo, str) else photo
+    def row_of(found: Prediction) -> dict[str, Any]:
         row = found.to_json(predictor.info)
-        return {**row, "heat_map": _save_heat_map(found, folder)} if folder else row
+        row |= {"heat_map": _save_heat_map(found, folder)} if folder else {}
+        return row | ({"overlay": save_overlay(found, overlays)} if overlays else {})
+
+    def answer(photo: str | Prediction) -> list[dict[str, Any]]:
+        if isinstance(photo, Prediction):
+            return [row_of(photo)]
+        return list(map(row_of, predictor.predict_leaves(photo, bool(folder), bool(overlays))))
 
     def rows() -> Iterator[dict[str, Any]]:
         nonlocal failures
-        for row in with_progress(map_in_order(answer, photos), len(photos)):
-            failures += row["status"] == "error"
-            yield row
+        for leaves in with_progress(map_in_order(answer, photos), len(photos)):
+            failures += leaves[0]["status"] == "error"
+            yield from leaves
 
     # Windows would write its own code page, and the CSV's line ends twice.
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")  # type: ignore[union-attr]
@@ -56,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise LeaflabError(f"{failures} of {len(photos)} could not be read")
 
 
-def with_progress(rows: Iterable[dict[str, Any]], total: int) -> Iterator[dict[str, Any]]:
+def with_progress(rows: Iterable[Item], total: int) -> Iterator[Item]:
     if total < LONG_JOB:
         yield from rows
         return
@@ -74,13 +84,23 @@ def with_progress(rows: Iterable[dict[str, Any]], total: int) -> Iterator[dict[s
 def _save_heat_map(prediction: Prediction, folder: Path) -> str | None:
     if prediction.path is None or prediction.pixels is None or prediction.heat_map is None:
         return None
-    return _save_picture(overlay(prediction.pixels, prediction.heat_map), prediction.path, folder)
+    return _save_picture(overlay(prediction.pixels, prediction.heat_map), prediction, folder)
 
 
-def _save_picture(picture: Image.Image, photo: str, folder: Path) -> str:
+def save_overlay(prediction: Prediction, folder: Path) -> str | None:
+    if prediction.path is None or prediction.pixels is None or prediction.lesion_map is None:
+        return None
+    picture = lesion_overlay(prediction.pixels, prediction.lesion_map)
+    return _save_picture(picture, prediction, folder, "-lesions")
+
+
+def _save_picture(
+    picture: Image.Image, prediction: Prediction, folder: Path, kind: str = ""
+) -> str:
+    photo, leaf = Path(str(prediction.path)), f"-leaf{prediction.leaf}" if prediction.leaf else ""
     # Cameras reuse names, so the photo's folder goes into the name as a hash.
-    mark = digest_of(os.fsencode(Path(photo).absolute()))[:8]
-    target = folder / f"{Path(photo).stem[:60]}-{mark}.jpg"
+    mark = digest_of(os.fsencode(photo.absolute()))[:8]
+    target = folder / f"{photo.stem[:60]}{leaf}{kind}-{mark}.jpg"
     with atomic_path(target) as scratch:
         picture.save(scratch, quality=90, comment=PICTURE_COMMENT)
     (folder / ".heat-maps").touch()  # so that training takes the folder for no class

@@ -35,11 +35,12 @@ def write_table(rows: Rows, info: ModelInfo, out: TextIO) -> None:
         "disease": info.classes,
         "confidence": [],
         **({"severity": info.grades} if info.grades else {}),
+        **({"lesion_share": []} if info.lesions else {}),
     }
     widths = {name: max(map(_width, [name, *values])) for name, values in choices.items()}
 
     def write_line(cells: Mapping[str, Any], end: str) -> None:
-        texts = {name: cells[name] or "" for name in widths}
+        texts = {name: cells.get(name) or "" for name in widths}
         line = "".join(text + " " * (widths[n] - _width(text) + 2) for n, text in texts.items())
         out.write(_printable(line + end) + "\n")
 
@@ -48,7 +49,10 @@ def write_table(rows: Rows, info: ModelInfo, out: TextIO) -> None:
         if row["error"]:
             write_line(row, f"{row['path']}: {row['error']}")
         else:
-            write_line({**row, "confidence": f"{100 * row['confidence']:.1f} %"}, row["path"])
+            shares = {name: row.get(name) for name in ("confidence", "lesion_share")}
+            shown = {name: f"{100 * v:.1f} %" for name, v in shares.items() if v is not None}
+            leaf = f", leaf {row['leaf']}" if row.get("leaf") else ""
+            write_line({**row, **shown}, row["path"] + leaf)
 
 
 def _width(text: str) -> int:

@@ -4,22 +4,26 @@ The phone page has the same rule in JavaScript, and a test holds the two to one 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
+from leaflab.core.lesions import MOST_ON_HEALTHY, LesionMap, Measure, grade_evidence, measure
 from leaflab.core.pixels import Pixels
+from leaflab.inference.leaves import Box
 from leaflab.inference.model_info import KIND, REASONS, STRANGENESS, ModelInfo
 from leaflab.tasks.disease import TASK as DISEASE
+from leaflab.tasks.lesions import TASK as LESIONS
+from leaflab.tasks.severity import TASK as SEVERITY
 from leaflab.tasks.task import Floats, tasks_of
 
 Status = Literal["ok", "unsure", "unknown", "error"]
-Reason = Literal["no_leaf", "other_crop", "blurred", "dark", "unfamiliar"]
-ALL_REASONS: tuple[Reason, ...] = get_args(Reason)
+Reason = Literal["no_leaf", "other_crop", "blurred", "dark", "unfamiliar", "cut_off"]
+ALL_REASONS: tuple[Reason, ...] = get_args(Reason)[:-1]  # those that the graph chooses among
 
 COLUMN_TYPES: dict[str, type] = {
     **{"path": str, "status": str, "disease": str, "confidence": float, "severity": str},
     **{"error": str, "reason": str, "shortlist": str, "severity_confidence": float},
-    **{"lesion_share": float, "lesions": int},
+    **{"lesion_share": float, "lesions": int, "leaf": int},
 }
 
 
@@ -31,11 +35,13 @@ class Prediction:
     confidence: float | None = None
     severity: str | None = None  # one of ModelInfo.grades
     error: str | None = None
-    reason: Reason | None = None  # why it is `unknown`
+    reason: Reason | None = None  # why it is `unknown`, or has no lesion share
     shortlist: tuple[str, ...] = ()  # the best guess, then others that it may well be
     severity_confidence: float | None = None
     lesion_share: float | None = None  # of the leaf's area
     lesions: int | None = None
+    leaf: int | None = None  # from 1 in reading order, where a photo shows several
+    box: Box | None = None  # where that leaf lies
     kind: str | None = None  # the name of one of ModelInfo.kinds
     strangeness: float | None = None
     # For each task, in the order of its names; the largest is the answer.
@@ -45,6 +51,7 @@ class Prediction:
     # On request: the upright photo, and a coarse grid from 0 to 1 that covers it.
     pixels: Pixels | None = field(default=None, repr=False, compare=False)
     heat_map: Floats | None = field(default=None, repr=False, compare=False)
+    lesion_map: LesionMap | None = field(default=None, repr=False, compare=False)  # of `pixels`
 
     def to_json(self, info: ModelInfo) -> dict[str, Any]:
         return {column: getattr(self, column) for column in columns(info)}
@@ -67,17 +74,21 @@ def columns(info: ModelInfo) -> list[str]:
     return [name for name in names if name not in absent]
 
 
-def decide(outputs: Mapping[str, Floats], info: ModelInfo) -> Prediction:
-    """`outputs` are the graph's for one photo."""
+def decide(outputs: Mapping[str, Floats], info: ModelInfo, cut_off: bool = False) -> Prediction:
+    """`outputs` are the graph's for one photo; `cut_off` says that it shows part of a leaf."""
     kind = info.kinds[outputs[KIND].argmax() if KIND in outputs else 0]
     probabilities: dict[str, Floats] = {}
     fields: dict[str, Any] = {}
-    for task in tasks_of(info):
+    found, heads = Measure(), [task for task in tasks_of(info) if not task.per_pixel]
+    if info.lesions:
+        found = Measure(fault="cut_off") if cut_off else measure(outputs[LESIONS.name])
+    for task in heads:
         logits = outputs[task.name] / kind.temperatures.get(task.name, 1)
+        if task is SEVERITY and found.share is not None and info.severity_limits:
+            logits = logits + grade_evidence(found.share, info.severity_limits)
         probabilities[task.name] = task.decode(logits, fields, info)
         fields |= task.fields(probabilities[task.name], info)
-    heads = [task.name for task in tasks_of(info) if not task.per_pixel]
-    fields["head_answers"] = {name: int(outputs[name].argmax()) for name in heads}
+    fields["head_answers"] = {task.name: int(outputs[task.name].argmax()) for task in heads}
     if kind.shortlist_above is not None:
         chances = probabilities[DISEASE.name]
         count = max(1, (chances >= kind.shortlist_above).sum())
@@ -91,6 +102,20 @@ def decide(outputs: Mapping[str, Floats], info: ModelInfo) -> Prediction:
         status = "ok" if usual and fields["confidence"] >= kind.unsure_below else "unsure"
     elif REASONS in outputs:
         fields["reason"] = ALL_REASONS[outputs[REASONS].argmax()]
-    return Prediction(
+    answer = Prediction(
         status, kind=kind.name, strangeness=strangeness, probabilities=probabilities, **fields
+    )
+    return _measured(answer, found, info) if info.lesions and answer.reason != "no_leaf" else answer
+
+
+def _measured(answer: Prediction, found: Measure, info: ModelInfo) -> Prediction:
+    """An answer that the lesion map contradicts is not `ok`."""
+    spotted = answer.disease in info.healthy and (found.share or 0) > MOST_ON_HEALTHY
+    doubted = answer.status == "ok" and (spotted or found.fault == "no_leaf")
+    return replace(
+        answer,
+        status="unsure" if doubted else answer.status,
+        reason=answer.reason or found.fault,
+        lesion_share=found.share,
+        lesions=found.lesions,
     )

@@ -6,16 +6,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import onnxruntime
 
 from leaflab.core.errors import LeaflabError
+from leaflab.core.lesions import upright_map
 from leaflab.core.pixels import Pixels, UnreadablePhoto, load_photo, to_network_input
 from leaflab.core.threads import map_in_order, thread_count
 from leaflab.inference.heat_map import upright_heat_map
+from leaflab.inference.leaves import separate
 from leaflab.inference.model_info import FAILED_GATES_KEY, HEAT_MAPS, PIXELS, ModelInfo
-from leaflab.inference.prediction import DISEASE, Prediction, decide
+from leaflab.inference.prediction import DISEASE, LESIONS, Prediction, decide
 from leaflab.tasks.task import Floats
 
 
@@ -36,13 +39,13 @@ class Session:
         return {name: output[0] for name, output in zip(self._names, outputs, strict=True)}
 
 
-Photo = str | os.PathLike[str] | bytes | Pixels
+Photo = str | os.PathLike[str] | bytes | BinaryIO | Pixels
 
 
 class Predictor:
-    """Takes a photo as a path, as a file's bytes, or as `load_photo(file, info.photo_size)`.
+    """Takes a photo as a path, as a file's bytes, as an open file, or as decoded pixels.
 
-    Threads may share one.
+    Pixels are those of `load_photo(file, info.photo_size)`. Threads may share one.
     """
 
     def __init__(self, model_file: str | os.PathLike[str]) -> None:
@@ -57,28 +60,65 @@ class Predictor:
         self.info = ModelInfo.from_metadata(self.session.metadata, file)
         self.failed_gates = self.session.metadata.get(FAILED_GATES_KEY, "").splitlines()
 
-    def _load(self, photo: Photo) -> Pixels:
+    def _load(self, photo: Photo, short_side: int) -> Pixels:
         if isinstance(photo, bytes):
-            return load_photo(io.BytesIO(photo), self.info.photo_size)
+            return load_photo(io.BytesIO(photo), short_side)
         if isinstance(photo, str | os.PathLike):
-            return load_photo(Path(photo), self.info.photo_size)
-        return photo
+            return load_photo(Path(photo), short_side)
+        return photo if isinstance(photo, np.ndarray) else load_photo(photo, short_side)
 
-    def predict(self, photo: Photo, heat_map: bool = False) -> Prediction:
-        """A photo that can't be read gets the status `error`."""
-        path = os.fspath(photo) if isinstance(photo, str | os.PathLike) else None
-        try:
-            pixels = self._load(photo)
-        except UnreadablePhoto as error:
-            return Prediction("error", path, error=str(error))
+    def _answer(
+        self, pixels: Pixels, heat_map: bool, lesion_map: bool, cut_off: bool = False
+    ) -> Prediction:
         outputs = self.session.run(to_network_input(pixels, self.info.height, self.info.width))
-        prediction = replace(decide(outputs, self.info), path=path)
-        if not heat_map:
-            return prediction
-        activation = outputs[HEAT_MAPS][prediction.probabilities[DISEASE.name].argmax()]
-        grid = upright_heat_map(activation, pixels, self.info)
-        return replace(prediction, pixels=pixels, heat_map=grid)
+        answer = decide(outputs, self.info, cut_off)
+        if heat_map:
+            activation = outputs[HEAT_MAPS][answer.probabilities[DISEASE.name].argmax()]
+            grid = upright_heat_map(activation, pixels, self.info)
+            answer = replace(answer, pixels=pixels, heat_map=grid)
+        if lesion_map and self.info.lesions:
+            found = upright_map(outputs[LESIONS.name], pixels)
+            answer = replace(answer, pixels=pixels, lesion_map=found)
+        return answer
 
-    def predict_many(self, photos: Iterable[Photo], heat_map: bool = False) -> Iterator[Prediction]:
+    def predict(self, photo: Photo, heat_map: bool = False, lesion_map: bool = False) -> Prediction:
+        """One answer for the whole photo. One that can't be read gets the status `error`."""
+        return self.predict_leaves(photo, heat_map, lesion_map, split=False)[0]
+
+    def predict_leaves(
+        self,
+        photo: Photo,
+        heat_map: bool = False,
+        lesion_map: bool = False,
+        split: bool | None = None,
+    ) -> list[Prediction]:
+        """An answer for each leaf where several lie apart on a plain ground, and else one.
+
+        Unless `split` says otherwise, a version 1 file, whose rows name no leaf, gives one.
+        """
+        path = os.fspath(photo) if isinstance(photo, str | os.PathLike) else None
+        info, leaves = self.info, []
+        try:
+            pixels = self._load(photo, info.photo_size)
+            if info.format_version > 1 if split is None else split:
+                leaves = separate(pixels, partial(self._load, photo), info.height, info.width)
+        except UnreadablePhoto as error:
+            return [Prediction("error", path, error=str(error))]
+        answers = [
+            replace(
+                self._answer(leaf.pixels, heat_map, lesion_map, leaf.cut_off),
+                path=path,
+                leaf=number,
+                box=leaf.box,
+            )
+            for number, leaf in enumerate(leaves, 1)
+        ]
+        if any(answer.reason != "no_leaf" for answer in answers):
+            return answers
+        return [replace(self._answer(pixels, heat_map, lesion_map), path=path)]
+
+    def predict_many(
+        self, photos: Iterable[Photo], heat_map: bool = False, lesion_map: bool = False
+    ) -> Iterator[Prediction]:
         """In order, on all cores, with only a few photos in memory at a time."""
-        return map_in_order(partial(self.predict, heat_map=heat_map), photos)
+        return map_in_order(partial(self.predict, heat_map=heat_map, lesion_map=lesion_map), photos)
