@@ -11,6 +11,8 @@ import pytest
 from PIL import Image
 
 from leaflab.commands.model_argument import open_model
+from leaflab.inference.formats import write_table
+from leaflab.inference.prediction import Prediction
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="Windows has no such names or links")
 
@@ -68,6 +70,17 @@ def test_the_table_lines_up_chinese_names(predict, leaves, tmp_path):
     header, *lines = predict("a").stdout.replace("锈病", "rust").splitlines()
     assert len(lines) == 25
     assert {line.rindex(" ") + 1 for line in lines} == {header.index("path")}
+
+
+def test_the_table_says_why_and_what_else(predictor):
+    guess = {"disease": "healthy", "confidence": 0.5, "shortlist": ("healthy", "锈病")}
+    answers = [
+        Prediction("unsure", "a", **guess),
+        Prediction("unknown", "b", reason="dark", **guess),
+    ]
+    write_table([a.to_json(predictor.info) for a in answers], predictor.info, out := io.StringIO())
+    ends = [line.rsplit("  ", 1)[1] for line in out.getvalue().splitlines()]
+    assert ends == ["path", "a (or 锈病)", "b (too dark)"]
 
 
 def test_photos_of_one_name_get_a_heat_map_each(predict, leaves, tmp_path):

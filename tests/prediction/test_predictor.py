@@ -32,7 +32,8 @@ def test_answers_for_leaves_and_declines_a_blank_frame(predictor, leaves, blank)
 def test_path_bytes_and_pixels_give_one_answer(predictor, leaves, tmp_path):
     file = tmp_path / "leaf.png"
     file.write_bytes(leaves["锈病"])
-    photos = [file, str(file), file.read_bytes(), load_photo(file, predictor.info.photo_size)]
+    pixels = load_photo(file, predictor.info.photo_size)
+    photos = [file, str(file), file.read_bytes(), io.BytesIO(file.read_bytes()), pixels]
     assert len({replace(a, path=None) for a in predictor.predict_many(photos)}) == 1
 
 

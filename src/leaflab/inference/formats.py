@@ -11,6 +11,14 @@ from leaflab.inference.model_info import ModelInfo
 from leaflab.inference.prediction import flat
 
 Rows = Iterable[Mapping[str, Any]]
+REASON_WORDS = {
+    "no_leaf": "no leaf in view",
+    "other_crop": "perhaps another crop",
+    "blurred": "too blurred",
+    "dark": "too dark",
+    "unfamiliar": "unlike the training photos",
+    "cut_off": "the frame cuts off the leaf",
+}
 
 
 def write_json(rows: Rows, info: ModelInfo, out: TextIO) -> None:
@@ -52,7 +60,14 @@ def write_table(rows: Rows, info: ModelInfo, out: TextIO) -> None:
             shares = {name: row.get(name) for name in ("confidence", "lesion_share")}
             shown = {name: f"{100 * v:.1f} %" for name, v in shares.items() if v is not None}
             leaf = f", leaf {row['leaf']}" if row.get("leaf") else ""
-            write_line({**row, **shown}, row["path"] + leaf)
+            write_line({**row, **shown}, row["path"] + leaf + _remark(row))
+
+
+def _remark(row: Mapping[str, Any]) -> str:
+    if row.get("reason"):
+        return f" ({REASON_WORDS[row['reason']]})"
+    others = row.get("shortlist", ())[1:] if row["status"] == "unsure" else ()
+    return f" (or {', '.join(others)})" if others else ""
 
 
 def _width(text: str) -> int:
