@@ -11,10 +11,11 @@ from leaflab.core.errors import LeaflabError
 from leaflab.core.pixels import to_network_input
 from leaflab.core.settings import read_params
 from leaflab.export import exporter as exporter_module
-from leaflab.export.survey import even_sample
 from leaflab.export.stage import ExportSummary, judge_int8
+from leaflab.export.survey import even_sample
 from leaflab.inference import predictor as predictor_module
 from leaflab.inference.predictor import Predictor
+from leaflab.models.leafnet import LeafNet
 from leaflab.models.registry import build_model
 
 NETWORKS = [
@@ -65,6 +66,18 @@ def test_onnx_and_pytorch_agree_on_every_test_photo(name, exporter, tmp_path):
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     (batched,) = session.run(["disease"], {"pixels": pixels[:5].numpy()})
     np.testing.assert_allclose(batched, expected[:5], atol=2e-3)
+
+
+def test_a_per_pixel_task_reaches_the_file_and_its_int8_copy(exporter, tmp_path, leaves):
+    labels = exporter.card.labels.model_copy(update={"lesions": True})
+    card = exporter.card.model_copy(update={"labels": labels})
+    torch.manual_seed(0)
+    model = LeafNet(exporter.model.backbone, card.tasks).eval()
+    model.load_state_dict(exporter.model.state_dict(), strict=False)
+    summary = replace(exporter, model=model, card=card).export(tmp_path, try_int8=True)
+    answer = Predictor(tmp_path / "model.onnx").predict(leaves["锈病"], lesion_map=True)
+    assert (answer.disease, answer.lesion_map.shape) == ("锈病", (card.height, card.width))
+    assert summary.int8.bytes < summary.bytes
 
 
 def test_batch_norm_is_folded_and_the_file_is_valid(model_file):

@@ -19,7 +19,7 @@ from leaflab.inference.prediction import decide
 from leaflab.inference.predictor import Predictor, Session
 from leaflab.models.leafnet import LeafNet
 from leaflab.tasks.disease import TASK as DISEASE
-from leaflab.tasks.task import UNLABELLED, Floats, tasks_of
+from leaflab.tasks.task import UNLABELLED, Floats, softmax, tasks_of
 
 TOLERANCE = 1e-3  # in any probability, so the top class can differ only in a tie
 ANY_PHOTOS, ROUND = 24, 16  # the int8 copy sees these first, then close calls a round at a time
@@ -52,8 +52,13 @@ def check_agreement(
         outputs[STRANGENESS] = np.array(answer.strangeness)
         expected = decide(outputs, replace(predictor.info, kinds=kinds))
         # After a tie between healthy and a disease, the grades on offer differ.
-        for task in logits if expected.disease == answer.disease else [DISEASE.name]:
-            gap = float(np.abs(expected.probabilities[task] - answer.probabilities[task]).max())
+        tasks = answer.probabilities if expected.disease == answer.disease else [DISEASE.name]
+        gaps = {task: expected.probabilities[task] - answer.probabilities[task] for task in tasks}
+        for task in logits.keys() - answer.probabilities.keys():  # maps, which no answer keeps
+            shipped = predictor.session.run(network_input(photo))[task]
+            gaps[task] = softmax(outputs[task].T) - softmax(shipped.T)
+        for task, differences in gaps.items():
+            gap = float(np.abs(differences).max())
             if not gap <= TOLERANCE:
                 raise LeaflabError(
                     f"the ONNX export disagrees with PyTorch on {photo.path}: a {task} "
