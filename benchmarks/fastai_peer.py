@@ -1,6 +1,6 @@
-"""The notebook that leaflab is measured against: fastai on a run's split. peers.py calls it.
+"""The notebook that leaflab is measured against: fastai in bf16, on a run's split.
 
-python benchmarks/fastai_peer.py RUN [--tuned] [--score]
+python benchmarks/fastai_peer.py RUN [--score]
 """
 
 import argparse
@@ -28,7 +28,6 @@ class HalfPrecision(torch.nn.Module):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
-    parser.add_argument("--tuned", action="store_true", help="bf16 and channels-last")
     parser.add_argument("--score", action="store_true", help="score the weights saved before")
     arguments = parser.parse_args()
     folders = json.loads((arguments.run / "data/locations.json").read_bytes())
@@ -51,10 +50,9 @@ def main() -> None:
     learner = vision_learner(loaders, "mobilenetv3_large_100.ra_in1k", path=".")
     network = learner.model
     if not arguments.score:
-        if arguments.tuned:
-            layers = [HalfPrecision(layer) for layer in network]
-            groups = learner.splitter(network)
-            learner.model, learner.splitter = torch.nn.Sequential(*layers), lambda _: groups
+        layers = [HalfPrecision(layer) for layer in network]
+        groups = learner.splitter(network)
+        learner.model, learner.splitter = torch.nn.Sequential(*layers), lambda _: groups
         with learner.no_bar():
             learner.fine_tune(8, 1e-2)
         torch.save(network.state_dict(), "weights.pt")

@@ -1,8 +1,9 @@
-"""leaflab beside fastai on the same photos, from a folder of JPEGs to trained weights.
+"""leaflab beside its peers on the same photos: the whole wait, from a folder of JPEGs.
 
-    python benchmarks/peers.py DATA OUT [--seeds 0 1 2] [--only tomato-quick coffee-fastai ...]
+    python benchmarks/peers.py DATA OUT --only tomato-quick coffee-fastai ... [--seeds 0 1 2]
 
-Every run starts with an empty cache, and its time includes starting Python and its imports.
+leaflab's time is that of `dvc repro` in a new project, up to a registered and reported model. A
+peer's ends at its weights. Every run starts with an empty cache, and includes its imports.
 Each run's outputs stay in OUT, and one that is there already is not run again.
 """
 
@@ -12,36 +13,28 @@ import shutil
 from pathlib import Path
 from statistics import mean
 
-from running import TO_METRICS, TO_WEIGHTS, datasets, new_project, run_python, run_stage
+from running import datasets, new_project, run_python, run_stage
 
 from leaflab.core.settings import Params, merged
 
-PEERS = {"fastai": [], "fastai_tuned": ["--tuned"]}
-PLAIN = {"composite": {"backgrounds": 0}}
+PEERS = {"fastai": "fastai_peer.py", "timm": "timm_peer.py"}
+PLAIN = {"composite": {"backgrounds": 0}, "field": {"train": False}}
 QUICK = {
     "train": {"epochs": 7, "image_size": 160},
     "recipes": {"fast": {"first_size": 0.8, "drop_path": 0}},
 }
-FIELD = {"model": "convnext_tiny_field", "field": {"train": True}}
-OURS = {"quick": PLAIN | QUICK, "fast": PLAIN, "composites": {}, "field": FIELD}
-RUNS = [f"tomato-{name}" for name in (*PEERS, *OURS)]
-RUNS += [
-    f"{data}-{name}" for data in ("coffee", "chilli") for name in ("fastai", "fast", "composites")
-]
+OURS = {"quick": PLAIN | QUICK, "plain": PLAIN, "defaults": {}, "field": {"model": "field"}}
+DATA = ("tomato", "mixed", "coffee", "chilli", "plantdoc")
+RUNS = [f"{data}-{name}" for data in DATA for name in (*PEERS, *OURS)]
 
 
-def run_peer(project: Path, flags: list[str]) -> float:
+def run_peer(project: Path, name: str) -> float:
     for stage in ("fetch", "audit", "split"):  # untimed: only to give the peer the same split
         run_stage(project, stage)
-    script = Path(__file__).resolve().with_name("fastai_peer.py")
-    seconds = run_python(project, script, ".", *flags).seconds
+    script = Path(__file__).resolve().with_name(name)
+    seconds = run_python(project, script, ".").seconds
     run_python(project, script, ".", "--score")
     return seconds
-
-
-def run_ours(project: Path) -> float:
-    costs = {stage: run_stage(project, stage) for stage in TO_METRICS}
-    return sum(costs[stage].seconds for stage in TO_WEIGHTS)
 
 
 def measure(project: Path, contender: str, settings: Params) -> dict[str, float]:
@@ -49,12 +42,16 @@ def measure(project: Path, contender: str, settings: Params) -> dict[str, float]
     if not kept.exists():
         shutil.rmtree(project, ignore_errors=True)
         new_project(project, merged(settings, OURS.get(contender, PLAIN)))
-        seconds = run_peer(project, PEERS[contender]) if contender in PEERS else run_ours(project)
+        if contender in PEERS:
+            seconds = run_peer(project, PEERS[contender])
+        else:
+            seconds = run_python(project, "-m", "dvc", "repro").seconds
         metrics = json.loads((project / "results/metrics.json").read_bytes())
         accuracies = {
             f"{part} {task} %": 100 * figures["accuracy"]
             for part in ("test", "field")
             for task, figures in metrics.get(part, {}).items()
+            if "accuracy" in figures
         }
         kept.write_text(json.dumps({"seconds": seconds, **accuracies}))
         shutil.rmtree(project / ".cache")
@@ -66,7 +63,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--only", nargs="+", default=RUNS, choices=RUNS)
+    parser.add_argument("--only", nargs="+", required=True, choices=RUNS)
     arguments = parser.parse_args()
     for run in arguments.only:
         name, contender = run.split("-")

@@ -27,8 +27,11 @@ class Cost:
 
 def datasets(data: Path) -> dict[str, Params]:
     tomato = {"file": str(data / "plantvillage/tomato-benchmark-split.csv")}
+    mixed = {"file": str(data / "plantdoc/tomato-field-split.csv")}
     settings = {
         "tomato": {"dataset": "tomato", "split": tomato},
+        "mixed": {"dataset": "tomato", "split": mixed},
+        "plantdoc": {"dataset": "plantdoc"},
         "coffee": {"dataset": "coffee", "split": {"file": str(data / "bracol/authors-split.csv")}},
         "chilli": {"dataset": "own", "photos": str(data / "chilli")},
     }
@@ -36,7 +39,9 @@ def datasets(data: Path) -> dict[str, Params]:
 
 
 def new_project(folder: Path, changes: Params) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
+    subprocess.run(
+        [sys.executable, "-m", "leaflab", "init", folder], check=True, stdout=subprocess.DEVNULL
+    )
     YAML().dump(merged(read_params(REPOSITORY / "params.yaml"), changes), folder / "params.yaml")
     return folder
 
@@ -49,7 +54,7 @@ def run_python(project: Path, *arguments: object) -> Cost:
         process = subprocess.Popen(
             [sys.executable, *map(str, arguments)],
             cwd=project,
-            env=environment | {"PYTHONPATH": str(REPOSITORY)},
+            env=environment,
             stdout=log,
             stderr=log,
         )
