@@ -163,7 +163,7 @@ models:
   # The five papers' networks.
   sa_shufflenetv2:
     network: shufflenetv2
-    options: {sa_stage: true, lfn: true, rfb: true, spd_conv: true}
+    options: {sa_stage: true, lfn: true, rfb: true, spd_conv: true, spd_steps: 2}
     recipes:
       fast: {optimizer: muon, learning_rate: 0.04, epochs: 40, frozen: 0.0}
       paper: {copies: 7, augmentation: {turn_step: 180, zoom: [1, 1], shift: 0, contrast: 0, blur: 0.15, noise: 0.15}}
@@ -175,7 +175,7 @@ models:
       paper: {optimizer: adam, learning_rate: 0.001, batch_size: 32, copies: 6, augmentation: {zoom: [0.9, 1.6], saturation: 0.2, noise: 0.15}}
   sg_ica_mobilenetv3:
     network: mobilenetv3_small
-    options: {sandglass: true, ica: true, elu: true}
+    options: {sandglass: true, wide_shortcuts: true, ica: true, elu: true}
     recipes:
       fast: {optimizer: muon, learning_rate: 0.005, epochs: 40, frozen: 0.0}
       paper: {augmentation: {turn_step: 180, zoom: [1, 1], shift: 0, contrast: 0, blur: 0.15, noise: 0.15}}

@@ -8,6 +8,7 @@ from typing import Any
 from torch import nn
 from torch.optim import SGD, Adam, AdamW, Optimizer
 
+from leaflab.models.blocks.basic import is_added
 from leaflab.models.leafnet import LeafNet
 from leaflab.training.stage import Recipe
 
@@ -27,7 +28,7 @@ def _layers(model: LeafNet) -> list[nn.Module]:
 
 def freeze_first_layers(model: LeafNet, share: float) -> list[nn.Module]:
     """The first layers see the largest maps, so their gradients cost most and teach least."""
-    layers = _layers(model)
+    layers = [layer for layer in _layers(model) if not is_added(layer)]
     frozen = layers[: round(share * len(layers))] if model.backbone.pretrained else []
     for layer in frozen:
         for weight in layer.parameters(recurse=False):
@@ -38,7 +39,7 @@ def freeze_first_layers(model: LeafNet, share: float) -> list[nn.Module]:
 def pretrained_norms(model: LeafNet) -> list[nn.Module]:
     """Their statistics come from everyday photos, which are nearer the field than a lab's are."""
     layers = model.backbone.modules() if model.backbone.pretrained else ()
-    return [layer for layer in layers if isinstance(layer, nn.BatchNorm2d)]
+    return [layer for layer in layers if isinstance(layer, nn.BatchNorm2d) and not is_added(layer)]
 
 
 def drop_paths(model: LeafNet, chance: float) -> None:
