@@ -61,7 +61,7 @@ def render_report(
         Path(__file__).with_name("templates") / "report.html",
         **facts,
         info=predictor.info,
-        task_names=[task.name for task in tasks_of(predictor.info)],
+        task_names=[task.name for task in tasks_of(predictor.info) if not task.per_pixel],
         titles=_part_titles(parts, any(answer.photo.field for answer in answers)),
         galleries=galleries,
         suspects=[picture(answer, with_heat_map=False) for answer in suspects],

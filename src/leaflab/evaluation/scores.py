@@ -88,7 +88,7 @@ def summary_lines(scores: Scores, synthetic: bool) -> list[str]:
 
 def _score_part(answers: Sequence[Answer], info: ModelInfo) -> dict[str, TaskScores]:
     tasks = {}
-    for task in tasks_of(info):
+    for task in (task for task in tasks_of(info) if not task.per_pixel):
         if labelled := [a for a in answers if task.target(a.photo, info) != UNLABELLED]:
             tasks[task.name] = _score_task(task, labelled, info)
     tasks[DIAGNOSIS.name].figures.update(_status_figures(answers))

@@ -16,7 +16,7 @@ def write_predictions(target: Path, answers: Sequence[Answer], info: ModelInfo) 
     for answer in answers:
         photo, said = answer.photo, answer.prediction
         row: dict[str, object] = {"path": photo.path, "split": photo.split}
-        for task in tasks_of(info):
+        for task in (task for task in tasks_of(info) if not task.per_pixel):
             names, label = task.names(info), task.target(photo, info)
             row[task.name] = None if label == UNLABELLED else names[label]
             row[f"predicted_{task.name}"] = names[said.probabilities[task.name].argmax()]
