@@ -7,6 +7,7 @@ from leaflab.composites.choose import plan_composites
 from leaflab.composites.preview import Row, likeness, sample_rows, write_sheet
 from leaflab.composites.stage import Composite, CompositeSettings, CompositeSummary
 from leaflab.core.errors import LeaflabError
+from leaflab.core.names import some
 from leaflab.core.pixels import UnreadablePhoto
 from leaflab.core.records import Dataset, LeftOut, PhotoFile, PlacedPhoto, read_table, write_table
 from leaflab.core.settings import Params
@@ -21,14 +22,16 @@ def run(params: Params, workspace: Workspace) -> None:
     settings, data = CompositeSettings.read(params), workspace.data
     plan: list[Composite] = []
     rows: dict[str, Row] = {}
-    summary = CompositeSummary(off_because="composite.backgrounds is 0.")
+    by_recipe = f" in the recipe {params['recipe']}" * bool(params["composite"]["backgrounds"])
+    summary = CompositeSummary(off_because=f"composite.backgrounds is 0{by_recipe}.")
     if settings.backgrounds:
         store = PhotoStore.open(workspace, AuditSettings.read(params).photo_size)
         photos = read_table(data / "split.jsonl", PlacedPhoto)
         verdicts = {m.digest: m.verdict for m in read_table(data / "masks.jsonl", MaskVerdict)}
         scenes, left_out = _usable(read_table(data / "backgrounds.jsonl", PhotoFile), photos, store)
         plan, summary = plan_composites(photos, verdicts, scenes, settings)
-        rows = sample_rows(photos, plan, verdicts, MaskStore.open(workspace, store))
+        masks = MaskStore.open(workspace, store, params["train"]["device"])
+        rows = sample_rows(photos, plan, verdicts, masks)
         measured = likeness(rows) if plan else {}
         summary = summary.model_copy(update={"backgrounds_left_out": left_out, **measured})
 
@@ -39,6 +42,10 @@ def run(params: Params, workspace: Workspace) -> None:
     title = title if plan else f"No {leaves} are pasted"
     write_sheet(workspace.results / "composites.jpg", title, rows)
     print(title if plan else f"{title}. {summary.off_because}")
+    if plan and (real := sum(p.split == "train" and (p.field or not p.plain) for p in photos)):
+        print(f"{real} training photos are from the field or not on a plain ground")
+    if borrowing := [name for name, count in summary.classes.items() if count.borrowed]:
+        print(f"too few usable masks in {some(borrowing)}: cut out along other leaves' outlines")
 
 
 def _usable(

@@ -63,7 +63,9 @@ def test_the_page_shows_the_findings_and_the_folder_is_untouched(
     main(["audit", "."])
     assert state() == before
 
-    headline, _, file = capsys.readouterr().out.splitlines()[0].partition(" See ")
+    headline, _, file = next(
+        line for line in capsys.readouterr().out.splitlines() if " See " in line
+    ).partition(" See ")
     assert headline.startswith("54 photos in 2 classes and 52 groups")
     page = browser.new_page()
     page.goto(Path(file).as_uri())

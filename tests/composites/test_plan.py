@@ -8,7 +8,7 @@ from leaflab.composites.choose import plan_composites
 from leaflab.composites.stage import CompositeSettings
 from leaflab.core.errors import LeaflabError
 from leaflab.core.records import PhotoFile, PlacedPhoto
-from leaflab.masks.stage import TRUSTED
+from leaflab.masks.stage import TRUSTED, SegmentSettings
 
 SCENES = [PhotoFile(source="backgrounds", path=f"{n}.jpg", digest=f"b{n}") for n in range(10)]
 
@@ -70,8 +70,35 @@ def test_a_leaf_gets_no_more_backgrounds_than_there_are():
     assert plan(classes(a=5, b=5), backgrounds=99)[1].backgrounds == len(SCENES)
 
 
-def test_a_class_without_masks_stops_all_pasting():
-    composites, summary = plan(classes(a=20, b=20), bad={f"b{n}" for n in range(18)})
-    assert composites == []
-    assert "b (2 of 20)" in summary.off_because
-    assert summary.classes["b"].held_back == {"empty": 18}
+def test_a_class_without_masks_borrows_outlines():
+    composites, summary = plan(classes(a=20, b=20), bad={f"b{n}" for n in range(18)} | {"a0"})
+    assert (summary.classes["a"].leaves, summary.classes["a"].held_back) == (19, {"empty": 1})
+    assert (summary.classes["b"].leaves, summary.classes["b"].borrowed) == (20, 18)
+    own = {row.leaf.digest for row in composites if not row.outline}
+    assert {row.outline.digest for row in composites if row.outline} <= own
+
+
+def test_nothing_is_pasted_without_enough_masks_in_all():
+    photos = classes(a=20, b=20)
+    composites, summary = plan(photos, bad={photo.digest for photo in photos[3:]})
+    assert composites == [] and "3 of 40" in summary.off_because
+
+
+def test_shared_backgrounds_are_the_same_for_every_leaf_and_nested():
+    chosen = [
+        {row.backgrounds for row in plan(classes(a=5, b=5), backgrounds=count, shared=True)[0]}
+        for count in (2, 4)
+    ]
+    [[two], [four]] = chosen
+    assert two == four[:2] and len(set(four)) == 4
+
+
+@pytest.mark.parametrize(
+    ("plain", "scenes", "field", "cut_out"),
+    [(90, 10, 0, 90), (10, 90, 0, 0), (50, 0, 50, 50), (5, 0, 95, 0)],
+)
+def test_only_plain_photos_are_cut_out_and_only_where_they_are_many(plain, scenes, field, cut_out):
+    photos = [p.model_copy(update={"plain": True}) for p in classes(a=plain)] + classes(b=scenes)
+    photos += [photo(str(n), field=True) for n in range(field)]
+    assert len(SegmentSettings(network="u2netp").to_cut_out(photos)) == cut_out
+    assert len(SegmentSettings(network="u2netp", photos="all").to_cut_out(photos)) == plain + scenes

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from leaflab.composites.stage import Composite, CompositeSummary
+from leaflab.core.devices import choose_device
 from leaflab.core.errors import LeaflabError
 from leaflab.core.records import PlacedPhoto, read_table
 from leaflab.core.settings import merged, read_params
@@ -84,7 +85,7 @@ def test_broken_and_labelled_photos_are_no_backgrounds(demo):
 def test_wrong_weights_get_a_plain_error(tmp_path):
     (tmp_path / "u2netp.pth").write_text("<html>")
     with pytest.raises(LeaflabError, match="not the weights of u2netp"):
-        network.SaliencyNet("u2netp", tmp_path / "u2netp.pth")
+        network.SaliencyNet("u2netp", tmp_path / "u2netp.pth", choose_device("cpu"))
 
 
 @pytest.mark.skipif(not SHARED.exists(), reason="needs real photos and U²-Net's weights")

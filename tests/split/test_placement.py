@@ -43,7 +43,9 @@ def test_the_random_split_counts_its_siblings(photos, place):
     assert place(rows)[1].with_sibling_in_training == {"val": 0, "test": 0}
     summary = place(rows, by="photo")[1]
     assert summary.with_sibling_in_training["test"] == 10
-    assert "10 of 10 test photos have a sibling in training" in "\n".join(summary.lines())
+    assert "10 of 10 test photos may show a leaf that is also in training" in "\n".join(
+        summary.lines()
+    )
 
 
 @pytest.mark.parametrize("by", ["leaf", "photo"])
@@ -85,9 +87,9 @@ def test_missing_parts_come_from_training(photos, place, given, counts):
 @pytest.mark.parametrize(
     ("options", "counts"),
     [
-        ({}, {"train": 70, "val": 20, "test": 10, "field_val": 20, "field": 10}),
-        ({"train": True}, {"train": 86, "val": 20, "test": 10, "field_val": 4, "field": 10}),
-        ({"held_out_only": True}, {"train": 121, "val": 6, "test": 3}),
+        ({"train": False}, {"train": 70, "val": 20, "test": 10, "field_val": 20, "field": 10}),
+        ({}, {"train": 86, "val": 20, "test": 10, "field_val": 4, "field": 10}),
+        ({"held_out_only": True}, {"train": 115, "val": 5, "test": 10}),
     ],
 )
 def test_field_parts(lab, field, place, options, counts):
@@ -107,18 +109,22 @@ def test_copies_of_field_test_photos_are_dropped(lab, field, place, by, train):
 
 
 def test_unsplit_field_photos_give_a_share_to_the_field_test(lab, photos, place):
-    counts = place(lab + photos("a", [2] * 20, "field/", field=True))[1].photos
+    counts = place(lab + photos("a", [2] * 20, "field/", field=True), field={"train": False})[
+        1
+    ].photos
     assert (counts["field_val"], counts["field"]) == (36, 4)
 
 
-def test_field_settings_need_field_photos(lab, photos, place):
-    with pytest.raises(LeaflabError, match=r"field\.train is true, but no photo"):
-        place(lab, field={"train": True})
-    with pytest.raises(LeaflabError, match=r"'c'.* have none. Set field\.train"):
-        check_split(place(lab + photos("c", [1] * 9, field=True))[0], "abc")
+def test_only_the_field_test_needs_field_photos(lab, photos, place):
+    assert place(lab, field={"train": True})[0] == place(lab, field={"train": False})[0]
+    with pytest.raises(LeaflabError, match=r"field\.held_out_only is true, but no photo"):
+        place(lab, field={"held_out_only": True})
+    placed, _ = place(lab + photos("c", [1] * 9, field=True), field={"train": False})
+    with pytest.raises(LeaflabError, match=r"none of c\. Set field\.train"):
+        check_split(placed, "abc")
 
 
-@pytest.mark.parametrize("options", [{}, {"train": True}, {"held_out_only": True}])
+@pytest.mark.parametrize("options", [{"train": False}, {"train": True}, {"held_out_only": True}])
 def test_the_split_can_be_fed_back(lab, field, photos, params, options, tmp_path):
     workspace = Workspace(tmp_path, tmp_path / "data", tmp_path / "results")
     write_table(workspace.data / "photos.jsonl", lab + field + photos("=x, 锈", [1] * 10))
@@ -139,7 +145,7 @@ def split_file(folder, rows):
 
 def test_a_split_file_covers_the_lab_photos(lab, field, place, tmp_path):
     _, summary = place(lab + field, split_file(tmp_path, lab[4:]))
-    assert summary.photos == {"train": 48, "val": 24, "test": 24, "field_val": 20, "field": 10}
+    assert summary.photos == {"train": 64, "val": 24, "test": 24, "field_val": 4, "field": 10}
     assert {photo.path for photo in summary.dropped} == {photo.path for photo in lab[:4]}
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from leaflab.audit.ground import is_plain
 from leaflab.core.code import code_digest
 from leaflab.core.files import write_bytes
 from leaflab.core.likeness import LOOK_LENGTH, look_of
@@ -32,6 +33,7 @@ FINGERPRINT = np.dtype(
         ("grey", "u1", (THUMBNAIL, THUMBNAIL)),  # squashed, so that stretched copies agree
         ("colours", "<f4", 216),  # of unit length
         ("border", "u1", 24),  # the corners and the middle of each side
+        ("plain", "?"),
         ("look", f"S{LOOK_LENGTH}"),
         ("keypoints", "<i4"),  # how many of the rows below are filled
         ("points", "<f4", (KEYPOINTS, 2)),  # in the thumbnail's coordinates
@@ -94,7 +96,7 @@ def _fingerprint(pixels: Pixels, taken: float) -> Fingerprints:
     record["grey"] = cv2.resize(grey, (THUMBNAIL, THUMBNAIL), interpolation=cv2.INTER_AREA)
     record["colours"] = np.sqrt(colours / colours.sum())
     record["border"] = pixels[rows * (height - 1) // 2, columns * (width - 1) // 2].ravel()
-    record["look"] = look_of(pixels)
+    record["look"], record["plain"] = look_of(pixels), is_plain(pixels)
     _add_keypoints(record, grey)
     return record
 

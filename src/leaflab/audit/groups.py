@@ -11,6 +11,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from leaflab.audit.copies import find_copies, join_equal
 from leaflab.audit.fingerprint import Fingerprints
+from leaflab.audit.ground import on_plain_ground
 from leaflab.audit.neighbours import Frame, neighbour_pairs, read_frames
 from leaflab.core.records import AuditedPhoto, ListedPhoto
 
@@ -36,6 +37,7 @@ def group_photos(photos: Sequence[ListedPhoto], prints: Fingerprints) -> list[Au
             groups.merge(first, second)
 
     group_names, shot_names = _names(_roots(groups), photos), _names(shots, photos)
+    plain = on_plain_ground(photos, prints["plain"].tolist())
     conflicts = _conflicts(_roots(copies.pictures), photos)
     return [
         AuditedPhoto(
@@ -45,6 +47,7 @@ def group_photos(photos: Sequence[ListedPhoto], prints: Fingerprints) -> list[Au
             group=group_names[index],
             copy_group=shot_names[index],
             conflict=conflicts[index],
+            plain=plain[index],
             look=prints["look"][index].decode(),
         )
         for index, photo in enumerate(photos)

@@ -2,15 +2,15 @@
 
 import argparse
 import importlib.util
-import json
 import tempfile
+from collections.abc import Sequence
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from leaflab.commands.init import ORIGIN
 from leaflab.core.errors import LeaflabError, unknown_name
-from leaflab.core.files import own_output, write_text
+from leaflab.core.files import own_output
 from leaflab.core.workspace import Workspace
 
 _SECTIONS = ("labels", "audit")
@@ -36,11 +36,13 @@ def run(arguments: argparse.Namespace) -> None:
     from leaflab.audit.stage import AuditSettings
     from leaflab.audit.whole import audit
     from leaflab.core.records import Dataset
+    from leaflab.core.settings import merged, read_params
     from leaflab.core.store import PhotoStore
     from leaflab.sources.own import read_own
     from leaflab.sources.stage import LabelSettings
 
-    params = _params(arguments.settings, arguments.labels)
+    params = merged(read_params(ORIGIN / "params.yaml"), {"labels": {"file": arguments.labels}})
+    params = merged(params, assigned(arguments.settings, _SECTIONS))
     labels, settings = LabelSettings.read(params), AuditSettings.read(params)
     photos = arguments.photos.expanduser().resolve()
     dataset = Dataset(name=photos.name if photos.is_dir() else photos.stem)
@@ -53,23 +55,23 @@ def run(arguments: argparse.Namespace) -> None:
         if labels.file and (table := here.resolve(labels.file)).exists():
             labels = labels.model_copy(update={"file": str(table)})
         listing = read_own(photos, labels, workspace)
-        write_text(workspace.data / "locations.json", json.dumps(listing.locations, default=str))
-        store = PhotoStore.open(workspace, settings.photo_size)
+        print(listing.summary())
+        store = PhotoStore.open(workspace, settings.photo_size, listing.locations)
         audit(listing.photos, listing.left_out, listing.labels, dataset, settings, store, page)
 
 
-def _params(assignments: list[str], table: str | None) -> dict[str, Any]:
+def assigned(assignments: Sequence[str], sections: Sequence[str]) -> dict[str, Any]:
+    """The changes that `-S NAME=VALUE` asks for, nested as in params.yaml."""
     from ruamel.yaml import YAML, YAMLError
 
-    from leaflab.core.settings import merged, read_params
+    from leaflab.core.settings import merged
 
-    params = read_params(ORIGIN / "params.yaml")
-    params = merged(params, {"labels": {"file": table}})
+    params: dict[str, Any] = {}
     for assignment in assignments:
         name, equals, text = assignment.partition("=")
         keys = name.split(".")
-        if not equals or keys[0] not in _SECTIONS:
-            raise unknown_name("setting", assignment, (f"{s}.NAME=VALUE" for s in _SECTIONS))
+        if not equals or keys[0] not in sections:
+            raise unknown_name("setting", assignment, (f"{s}.NAME=VALUE" for s in sections))
         try:
             value = YAML(typ="safe", pure=True).load(text)
         except YAMLError:

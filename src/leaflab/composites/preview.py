@@ -8,6 +8,7 @@ from statistics import fmean
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
+from leaflab.composites.choose import plan_masks
 from leaflab.composites.render import paste
 from leaflab.composites.stage import Composite
 from leaflab.core.files import atomic_path
@@ -41,13 +42,16 @@ def sample_rows(
     for disease in sorted({photo.disease for photo in training}):
         members = [photo for photo in training if photo.disease == disease]
         good = [photo for photo in members if photo.digest in backgrounds][:_PAIRS]
-        bad = [photo for photo in members if verdicts[photo.digest] != TRUSTED]
-        samples[disease] = good, bad[: _COLUMNS - 2 * len(good)]
-    masks.ensure(photo for kinds in samples.values() for kind in kinds for photo in kind)
+        bad = [photo for photo in members if verdicts.get(photo.digest, TRUSTED) != TRUSTED]
+        if good or bad:
+            samples[disease] = good, bad[: _COLUMNS - 2 * len(good)]
+    masks.ensure(photo for _, bad in samples.values() for photo in bad)
+    shown = {photo.digest for good, _ in samples.values() for photo in good}
+    mask = plan_masks([row for row in plan if row.leaf.digest in shown], photos, masks)
     pixels, rng = masks.photos.pixels, np.random.default_rng(0)
 
     def pasted(photo: PlacedPhoto) -> Pixels:
-        return paste(pixels(photo), masks.mask(photo), pixels(backgrounds[photo.digest][0]), rng)
+        return paste(pixels(photo), mask(photo), pixels(backgrounds[photo.digest][0]), rng)
 
     def tinted(photo: PlacedPhoto) -> Pixels:
         outside = masks.mask(photo)[..., None] < 128

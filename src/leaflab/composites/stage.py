@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import NonNegativeInt, PositiveInt
 
 from leaflab.core.records import LeftOut, PhotoFile, Record
-from leaflab.core.settings import Params, Section, Seed
+from leaflab.core.settings import Params, Section, Seed, merged
 
 
 class CompositeSettings(Section):
@@ -13,20 +13,28 @@ class CompositeSettings(Section):
     leaves: PositiveInt | None
     folder: str | None
     seed: Seed
+    shared: bool = False
 
     @classmethod
     def read(cls, params: Params) -> Self:
-        return cls.parse(params.get("composite"), "composite")
+        """The chosen recipe, and then the model's own form of it, may overrule the section."""
+        values, recipe = params.get("composite") or {}, params["recipe"]
+        own = params["models"].get(params["model"], {}).get("recipes", {})
+        for layer in (params["recipes"].get(recipe, {}), own.get(recipe, {})):
+            values = merged(values, layer.get("composite") or {})
+        return cls.parse(values, "composite")
 
 
 class Composite(Record):
     leaf: PhotoFile
     backgrounds: tuple[PhotoFile, ...]
+    outline: PhotoFile | None = None  # the leaf whose mask it borrows, for want of its own
 
 
 class ClassCount(Record):
     photos: int  # training photos, without those from the field
     leaves: int  # of those, the ones that are pasted
+    borrowed: int = 0  # of those, the ones that are cut out along another leaf's outline
     held_back: dict[str, int]  # by reason
 
 

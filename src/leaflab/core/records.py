@@ -49,8 +49,10 @@ class AuditedPhoto(ListedPhoto):
 
     width: int  # upright and as stored for training
     height: int
-    group: str  # photos that show the same leaf
+    group: str  # photos that may show the same leaf
     copy_group: str  # copies and crops of one shot; never spans two groups
+    likely_leaf: str = ""  # between those two, since a group may hold a run of several leaves
+    near: tuple[str, ...] = ()  # other likely leaves with a photo that was taken just beside it
     conflict: bool = False  # a copy of it has another label
     plain: bool = False  # a leaf on a plain ground, judged by the pixels
     look: str = ""  # see core.likeness

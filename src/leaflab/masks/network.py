@@ -4,7 +4,7 @@ The last two decoder stages are half of the work and only sharpen the edge, whic
 from the photo's colours. So the answer is the side output of the third, which is also trained.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,8 +16,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from leaflab.core.devices import choose_precision
 from leaflab.core.errors import LeaflabError
 from leaflab.core.pixels import Pixels
+from leaflab.core.threads import thread_count
 from leaflab.masks.stage import read_state_dict
 
 BATCH, _SIDE = 8, 160
@@ -26,19 +28,22 @@ _STD = np.array([0.229, 0.224, 0.225], np.float32)
 
 
 @contextmanager
-def thread_for_each_core() -> Iterator[ThreadPoolExecutor]:
-    """The layers are too small to share among cores, so each core takes whole batches."""
+def batch_threads(device: torch.device) -> Iterator[Callable[..., Iterator[int]]]:
+    """A `map`. The layers are too small to share among cores, so each core takes whole batches."""
+    if device.type == "mps":  # which is not safe from several threads
+        yield map
+        return
     cores = torch.get_num_threads()
-    threads = ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,))
+    threads = ThreadPoolExecutor(thread_count(), initializer=torch.set_num_threads, initargs=(1,))
     try:
-        yield threads
+        yield threads.map
     finally:
         threads.shutdown(cancel_futures=True)
         torch.set_num_threads(cores)
 
 
 class SaliencyNet:
-    def __init__(self, network: str, weights: Path) -> None:
+    def __init__(self, network: str, weights: Path, device: torch.device) -> None:
         from backgroundremover.u2net import u2net
 
         self.net: Any = getattr(u2net, network.upper())(3, 1).eval()
@@ -50,9 +55,8 @@ class SaliencyNet:
             if isinstance(block, u2net.REBNCONV):
                 block.conv_s1 = nn.utils.fuse_conv_bn_eval(block.conv_s1, block.bn_s1)
                 block.bn_s1 = nn.Identity()
-        self.device = torch.accelerator.current_accelerator(True) or torch.device("cpu")
-        native_bf16 = self.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        self.dtype = torch.bfloat16 if native_bf16 else torch.float32
+        self.device = device
+        self.dtype = choose_precision(device) if device.type == "cpu" else torch.float32
         self.net.to(self.device, self.dtype, memory_format=torch.channels_last)
 
     @torch.inference_mode()

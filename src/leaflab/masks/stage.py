@@ -1,21 +1,34 @@
 """The segment stage's settings, the weights that it uses and its verdicts."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from leaflab.core.records import Record
+from leaflab.core.records import AuditedPhoto, Record
 from leaflab.core.settings import Params, Section
 
 LOCATION = "u2net"  # the key of the weights' file in data/locations.json
 TRUSTED = "trusted"
+NOT_PLAIN = "not on a plain ground"
+# Composites take the place of real photos in training, so they help only where few are real scenes.
+_LEAST_OF_UNMARKED, _LEAST_OF_ALL = 0.5, 0.2
 
 
 class SegmentSettings(Section):
     network: Literal["u2netp", "u2net"]
+    photos: Literal["plain", "all"] = "plain"
 
     @classmethod
     def read(cls, params: Params) -> Self:
         return cls.parse(params.get("segment"), "segment")
+
+    def to_cut_out(self, photos: Sequence[AuditedPhoto]) -> list[AuditedPhoto]:
+        unmarked = [photo for photo in photos if not photo.field]
+        if self.photos == "all":
+            return unmarked
+        plain = [photo for photo in unmarked if photo.plain]
+        needed = max(_LEAST_OF_UNMARKED * len(unmarked), _LEAST_OF_ALL * len(photos))
+        return plain if len(plain) >= needed else []
 
 
 class MaskWeights(Record):

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, PngImagePlugin
 from tqdm import tqdm
 
-from leaflab.core.code import code_digest
+from leaflab.core.devices import choose_device
 from leaflab.core.files import digest_of, write_bytes
 from leaflab.core.pixels import Pixels
 from leaflab.core.records import ListedPhoto, PhotoFile, read_table
@@ -23,18 +23,19 @@ class MaskStore:
     folder: Path
     photos: PhotoStore
     weights: MaskWeights | None
+    device: str = "auto"  # train.device, which is no part of a mask's key
 
     @classmethod
-    def open(cls, workspace: Workspace, photos: PhotoStore) -> "MaskStore":
+    def open(cls, workspace: Workspace, photos: PhotoStore, device: str = "auto") -> "MaskStore":
         rows = read_table(workspace.data / "mask-weights.jsonl", MaskWeights)
-        code = code_digest(__file__)
-        method = digest_of(repr(([row.digest for row in rows], code)).encode())[:8]
+        # Not all the code that this reaches, or a new field in a record would cost every mask.
+        code = [Path(__file__).with_name(name).read_bytes() for name in ("network.py", "cutout.py")]
+        method = digest_of(b"".join(code + [row.digest.encode() for row in rows]))[:8]
         folder = workspace.cache / "masks" / f"{photos.folder.name}-{method}"
-        return cls(folder, photos, rows[0] if rows else None)
+        return cls(folder, photos, rows[0] if rows else None, device)
 
     def covers(self, photo: ListedPhoto) -> bool:
-        """A field photo has a real background already."""
-        return not photo.field and bool(photo.mask or self.weights)
+        return bool(photo.mask or self.weights)
 
     def mask(self, photo: PhotoFile) -> Pixels:
         """(height, width) as the photo's pixels, 255 on the leaf. Needs `ensure` first."""
@@ -47,7 +48,7 @@ class MaskStore:
 
     def ensure(self, photos: Iterable[ListedPhoto]) -> None:
         """Make the masks that the cache lacks. The network is loaded only if one needs it."""
-        missing = {p.digest: p for p in photos if self.covers(p) and not self._file(p).exists()}
+        missing = {p.digest: p for p in photos if self.covers(p) and not self._is_whole(p)}
         for photo in missing.values():
             if photo.mask:
                 size = self.photos.pixels(photo).shape[1::-1]
@@ -56,11 +57,20 @@ class MaskStore:
         if self.weights and (rest := [photo for photo in missing.values() if not photo.mask]):
             self._segment(rest, self.weights.network)
 
+    def _is_whole(self, photo: PhotoFile) -> bool:
+        try:
+            with Image.open(self._file(photo)) as image:
+                image.verify()
+        except (OSError, SyntaxError):
+            return False
+        return True
+
     def _segment(self, photos: Sequence[PhotoFile], network: str) -> None:
         from leaflab.masks.cutout import cut_out
-        from leaflab.masks.network import BATCH, SaliencyNet, thread_for_each_core
+        from leaflab.masks.network import BATCH, SaliencyNet, batch_threads
 
-        net = SaliencyNet(network, Path(self.photos.locations[LOCATION]))
+        device = choose_device(self.device)
+        net = SaliencyNet(network, Path(self.photos.locations[LOCATION]), device)
 
         def finish(batch: Sequence[PhotoFile]) -> int:
             pixels = [self.photos.pixels(photo) for photo in batch]
@@ -70,8 +80,8 @@ class MaskStore:
 
         batches = [photos[start : start + BATCH] for start in range(0, len(photos), BATCH)]
         progress = tqdm(desc="leaf masks", total=len(photos), unit="photo", mininterval=1)
-        with progress, thread_for_each_core() as threads:
-            for count in threads.map(finish, batches):
+        with progress, batch_threads(device) as map_batches:
+            for count in map_batches(finish, batches):
                 progress.update(count)
 
     def _file(self, photo: PhotoFile) -> Path:

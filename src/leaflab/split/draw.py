@@ -7,6 +7,9 @@ new photos move few of the others.
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain, zip_longest
+
+from leaflab.core.records import AuditedPhoto
 
 _TOLERANCE = 0.015  # of a class, for each held-out part: training stays within 3 points
 _ATTEMPTS = 20
@@ -18,27 +21,60 @@ def draw(
     members: Iterable[tuple[str, str]],
     shares: Mapping[str, float],
     seed: int,
-    for_training: Collection[str] = (),
+    for_training: Collection[str],
+    settled: Mapping[str, str],
 ) -> dict[str, str]:
     """The part of each group. `members` holds each photo's group and class.
 
-    Groups in `for_training` are held out only where a class has too few others.
+    Groups in `for_training` are held out only where a class has too few others. Those in
+    `settled` keep their parts, and the rest bring each class nearer to the shares.
     """
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for group, label in members:
-        counts[label][group] += 1
+    counts = _counted(members)
     reachable = sum(min(len(groups), len(shares)) for groups in counts.values())
     best: dict[str, str] = {}
     most = -1
     # Groups that span classes can leave a class out of a part; another draw may not.
     for attempt in range(_ATTEMPTS):
-        parts = _draw_once(counts, shares, f"{seed} {attempt}", for_training)
+        parts = _draw_once(counts, shares, f"{seed} {attempt}", for_training, settled)
         filled = sum(len({parts[group] for group in groups}) for groups in counts.values())
         if filled > most:
             best, most = parts, filled
-        if filled == reachable:
+        if filled >= reachable:
             break
     return best
+
+
+def draw_folds(members: Iterable[tuple[str, str]], count: int, seed: int) -> dict[str, int]:
+    """The fold of each group: the largest first, each into the fold that has least of its class."""
+    counts, totals = _counted(members), [0] * count
+    folds: dict[str, int] = {}
+    for label in sorted(counts, key=lambda label: (len(counts[label]), label)):
+        sizes, filled = counts[label], [0] * count
+        for group in sorted(
+            sizes, key=lambda g: (g not in folds, -sizes[g], _chance(str(seed), g))
+        ):
+            emptiest = min(range(count), key=lambda fold: (filled[fold], totals[fold]))
+            fold = folds.setdefault(group, emptiest)
+            filled[fold] += sizes[group]
+            totals[fold] += sizes[group]
+    return folds
+
+
+def draw_evenly(photos: Sequence[AuditedPhoto], count: int | None, seed: int) -> list[AuditedPhoto]:
+    """`count` of the photos, as evenly by class as they allow. None stands for all."""
+    if count is None:
+        return list(photos)
+    by_class = defaultdict(list)
+    for photo in sorted(photos, key=lambda photo: _chance(f"{seed} use", photo.digest)):
+        by_class[photo.disease].append(photo)
+    return [photo for photo in chain(*zip_longest(*by_class.values())) if photo][:count]
+
+
+def _counted(members: Iterable[tuple[str, str]]) -> Counts:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for group, label in members:
+        counts[label][group] += 1
+    return counts
 
 
 def _chance(salt: str, name: str) -> float:
@@ -46,9 +82,13 @@ def _chance(salt: str, name: str) -> float:
 
 
 def _draw_once(
-    counts: Counts, shares: Mapping[str, float], salt: str, for_training: Collection[str]
+    counts: Counts,
+    shares: Mapping[str, float],
+    salt: str,
+    for_training: Collection[str],
+    settled: Mapping[str, str],
 ) -> dict[str, str]:
-    parts: dict[str, str] = {}
+    parts = dict(settled)
     held_out = [part for part in ("test", "val") if part in shares]
     for label in sorted(counts, key=lambda label: (len(counts[label]), label)):
         sizes = counts[label]
@@ -56,7 +96,8 @@ def _draw_once(
         free = sorted((g for g in sizes if g not in parts), key=lambda g: _chance(salt, g))
         clean = [group for group in free if group not in for_training]
         needed = total * (1 - shares["train"])
-        if len(clean) >= len(shares) and sum(sizes[group] for group in clean) >= needed:
+        enough = len(clean) >= len(shares) and sum(sizes[group] for group in clean) >= needed
+        if enough or not settled.keys().isdisjoint(sizes):
             parts |= {group: "train" for group in free if group in for_training}
             free = clean
         for part in held_out:
