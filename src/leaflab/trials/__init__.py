@@ -1,0 +1,1 @@
+"""Scores for the plots of a trial, from a model's answers. Imports no torch."""
