@@ -1,146 +1,111 @@
 """The server: `POST /predict`, `GET /model` and the page."""
 
-import base64
-import io
-from collections.abc import AsyncGenerator
-from dataclasses import asdict
-from pathlib import Path
+import asyncio
 from typing import Any
 
 import anyio
 import anyio.to_thread
-from PIL import Image
+import uvicorn
 from starlette.applications import Starlette
-from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
-from starlette.formparsers import MultiPartException, MultiPartParser
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
-from starlette.types import Receive, Scope, Send
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from leaflab.app import uploads
+from leaflab.app.access import check_token
+from leaflab.app.answers import answer_for
+from leaflab.app.assembly import (
+    LINKED_PARTS,
+    NO_ICON,
+    OWN_FILES_ONLY,
+    describe,
+    page_html,
+    page_parts,
+)
+from leaflab.app.uploads import MAX_UPLOAD_BYTES, EarlyRefusal, received
+from leaflab.app.words import Words
 from leaflab.core.threads import thread_count
-from leaflab.inference.heat_map import overlay
 from leaflab.inference.predictor import Predictor
 
-RUNNERS_UP = 3
-PAGE_FILES = {
-    "/": ("index.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
-}
-PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+_MOST_UPLOADS = 48  # at once; the others wait their turn
+_MOST_ANSWERING = 4
+_HEADERS = {
+    "Cache-Control": "no-store",  # the next start may serve another model
+    "Content-Security-Policy": "frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
 }
 
 
-def create_app(predictor: Predictor) -> Starlette:
-    decoding = anyio.CapacityLimiter(thread_count())
+def create_server(predictor: Predictor, words: Words, token: str | None) -> uvicorn.Server:
+    """With a `token`, other devices must show it."""
+    app = _create_app(predictor, words, token)
+    return uvicorn.Server(
+        uvicorn.Config(
+            app,
+            http=_ImpatientProtocol,
+            ws="none",
+            log_level="warning",
+            timeout_graceful_shutdown=5,
+        )
+    )
+
+
+def _create_app(predictor: Predictor, words: Words, token: str | None) -> Starlette:
+    description = describe(predictor, words) | {"max_upload_bytes": MAX_UPLOAD_BYTES}
+    html = page_html({"model": description}, OWN_FILES_ONLY, NO_ICON + LINKED_PARTS)
+    uploading = anyio.Semaphore(_MOST_UPLOADS)
+    answering = anyio.CapacityLimiter(min(thread_count(), _MOST_ANSWERING))
 
     async def predict(request: Request) -> Response:
-        photo = await read_upload(request)
-        heat_map = request.query_params.get("heat_map", "").lower() in ("true", "1")
-        answer = await anyio.to_thread.run_sync(
-            _answer, predictor, photo, heat_map, limiter=decoding
+        check_token(request, token)
+        heat_map, details = (
+            request.query_params.get(name, "").lower() in ("true", "1")
+            for name in ("heat_map", "details")
         )
-        return JSONResponse(answer, 422 if answer["status"] == "error" else 200)
+        async with uploading, received(request) as photo:
+            answer = await anyio.to_thread.run_sync(
+                answer_for, predictor, photo, heat_map, details, limiter=answering
+            )
+        # With each answer, as the server may have been restarted under a page that is open.
+        return JSONResponse(answer | {"model": description} if details else answer)
 
     async def model(request: Request) -> Response:
-        return JSONResponse({**asdict(predictor.info), "max_upload_bytes": MAX_UPLOAD_BYTES})
+        check_token(request, token)
+        return JSONResponse(description, headers=_HEADERS)
 
-    routes = [Route("/predict", predict, methods=["POST"]), Route("/model", model)]
-    for path, (name, media_type) in PAGE_FILES.items():
-        content = (Path(__file__).parent / "page" / name).read_bytes()
-        routes.append(
-            Route(path, Response(content, 200, PAGE_HEADERS, media_type), methods=["GET"])
-        )
+    async def page(request: Request) -> Response:
+        check_token(request, token)
+        return HTMLResponse(html, headers=_HEADERS)
+
+    routes = [Route("/", page), Route("/model", model)]
+    routes.append(Route("/predict", predict, methods=["POST"]))
+    for name, text in page_parts().items():
+        media_type = "text/css" if name.endswith(".css") else "text/javascript"
+        routes.append(Route(f"/{name}", Response(text, 200, _HEADERS, media_type), methods=["GET"]))
     return Starlette(routes=routes, exception_handlers={HTTPException: _refuse})
 
 
-def _answer(predictor: Predictor, photo: bytes, heat_map: bool) -> dict[str, Any]:
-    prediction = predictor.predict(photo, heat_map)
-    if prediction.error:
-        return {"status": "error", "error": prediction.error}
-    answer = prediction.to_row(predictor.info)
-    del answer["path"], answer["error"]
-    chances = prediction.probabilities["disease"]
-    answer["runners_up"] = [
-        {"disease": predictor.info.classes[index], "confidence": float(chances[index])}
-        for index in (-chances).argsort(kind="stable")[1 : 1 + RUNNERS_UP]
-    ]
-    if prediction.pixels is not None and prediction.heat_map is not None:
-        # The photo goes back too: few browsers can show a HEIC or TIFF file themselves.
-        answer["photo"] = _data_uri(Image.fromarray(prediction.pixels))
-        answer["heat_map"] = _data_uri(overlay(prediction.pixels, prediction.heat_map))
-    return answer
-
-
-def _data_uri(image: Image.Image) -> str:
-    jpeg = io.BytesIO()
-    image.thumbnail((1024, 1024))
-    image.save(jpeg, "JPEG", quality=88)
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
-
-
 async def _refuse(request: Request, error: Any) -> Response:
-    kind = EarlyRefusal if error.status_code == 413 else JSONResponse
+    kind = EarlyRefusal if error.status_code in (401, 413) else JSONResponse
     return kind({"status": "error", "error": error.detail}, error.status_code, error.headers)
 
 
-MAX_UPLOAD_BYTES = 50_000_000
-TOO_LARGE = f"the upload is larger than {MAX_UPLOAD_BYTES // 10**6} MB"
-DRAIN_SECONDS = 10
+class _ImpatientProtocol(H11Protocol):
+    """uvicorn itself would wait for ever for a request's headers."""
 
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._expect_request()
 
-async def read_upload(request: Request) -> bytes:
-    """The photo is the request's body, or the one file of a form."""
-    if int(request.headers.get("content-length", 0)) > MAX_UPLOAD_BYTES:
-        raise HTTPException(413, TOO_LARGE)
-    try:
-        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-            return await _read_form(request)
-        return b"".join([chunk async for chunk in _limited_body(request)])
-    except ClientDisconnect:
-        raise HTTPException(400, "the upload was cut off") from None
+    def on_response_complete(self) -> None:
+        self._expect_request()
+        super().on_response_complete()
 
+    def _expect_request(self) -> None:
+        def give_up(last_request: object) -> None:
+            if self.cycle is last_request:
+                self.transport.close()
 
-async def _limited_body(request: Request) -> AsyncGenerator[bytes, None]:
-    """A chunked upload states no length."""
-    size = 0
-    async for chunk in request.stream():
-        size += len(chunk)
-        if size > MAX_UPLOAD_BYTES:
-            raise HTTPException(413, TOO_LARGE)
-        yield chunk
-
-
-async def _read_form(request: Request) -> bytes:
-    try:
-        form = await MultiPartParser(request.headers, _limited_body(request), max_files=1).parse()
-    except (MultiPartException, ValueError) as error:
-        raise HTTPException(400, f"the form can't be read: {error}") from None
-    try:
-        for _, value in form.multi_items():
-            if isinstance(value, UploadFile):
-                return await value.read()
-        raise HTTPException(400, "the form holds no file")
-    finally:
-        await form.close()
-
-
-class EarlyRefusal(JSONResponse):
-    """Sent at once, before the upload has ended.
-
-    The rest is then discarded: many clients read only after they have sent everything, and
-    closing on them would show a broken connection in place of the reason.
-    """
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = [*self.raw_headers, (b"connection", b"close")]
-        await send({"type": "http.response.start", "status": self.status_code, "headers": headers})
-        await send({"type": "http.response.body", "body": self.body, "more_body": True})
-        with anyio.move_on_after(DRAIN_SECONDS):
-            while (await receive()).get("more_body"):
-                pass
-        await send({"type": "http.response.body"})
+        self.loop.call_later(uploads.STALL_SECONDS, give_up, self.cycle)

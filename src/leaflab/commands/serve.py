@@ -1,32 +1,68 @@
 """`leaflab serve MODEL`"""
 
 import argparse
+import io
+import os
+import secrets
 import socket
+import sys
+from pathlib import Path
+from urllib.parse import quote
 
-import uvicorn
+import segno
 
-from leaflab.app.server import create_app
+from leaflab.app.access import own_addresses
+from leaflab.app.server import create_server
+from leaflab.app.words import WORDS_HELP, read_words
 from leaflab.commands.model_argument import add_model_argument, open_model
 from leaflab.core.errors import LeaflabError
+from leaflab.core.pixels import DECODING_MEMORY
+
+_DECODING_BYTES = 500_000_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_argument(parser)
     parser.add_argument(
-        "--host", default="127.0.0.1", help="0.0.0.0 lets in every device on your network"
+        "--host", default="127.0.0.1", help="0.0.0.0 lets in phones that scan the printed code"
     )
     parser.add_argument("--port", type=int, default=8000, help="0 takes any free port")
+    parser.add_argument("--words", type=Path, metavar="TABLE", help=WORDS_HELP)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    app = create_app(open_model(arguments.model))
-    host, port = arguments.host, arguments.port
+    predictor = open_model(arguments.model)
+    words = read_words(arguments.words, predictor.info)
     try:
-        listener = socket.create_server((host, port))
+        listener = socket.create_server((arguments.host, arguments.port))
     except (OSError, OverflowError) as error:
-        raise LeaflabError(f"can't listen on --host {host} --port {port}: {error}") from None
+        place = f"--host {arguments.host} --port {arguments.port}"
+        raise LeaflabError(f"can't listen on {place}: {error}") from None
     # Otherwise each answer's body waits 40 ms for its header to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    print(f"Serving on http://{host}:{listener.getsockname()[1]} (Ctrl+C stops)", flush=True)
-    config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=5)
-    uvicorn.Server(config).run([listener])
+    host, port = listener.getsockname()
+    local = host.startswith("127.")
+    token = None if local else os.environ.get("LEAFLAB_TOKEN") or secrets.token_urlsafe(12)
+    DECODING_MEMORY.limit_to(_DECODING_BYTES)
+    server = create_server(predictor, words, token)
+    print(greeting(host, port, token), flush=True)
+    server.run([listener])
+
+
+def greeting(host: str, port: int, token: str | None) -> str:
+    everywhere = host == "0.0.0.0"
+    lines = [f"Serving on http://{'127.0.0.1' if everywhere else host}:{port} (Ctrl+C stops)"]
+    if token is None:
+        return lines[0]
+    addresses = own_addresses() if everywhere else [host]
+    links = [f"http://{address}:{port}/?token={quote(token, safe='')}" for address in addresses]
+    if not links:
+        return f"{lines[0]}\nThis computer is on no network that a phone could join."
+    code = io.StringIO()
+    segno.make_qr(links[0]).terminal(code, compact=True)
+    lines += ["On a phone in the same network, scan this code or open the link:"]
+    # White on black in any terminal, since not every phone reads a code that is inverted.
+    colours = "\x1b[97;40m{}\x1b[0m" if sys.stdout.isatty() else "{}"
+    lines += [*map(colours.format, code.getvalue().splitlines()), links[0]]
+    lines += [f"On another of this computer's networks: {link}" for link in links[1:]]
+    return "\n".join(lines)
