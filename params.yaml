@@ -40,20 +40,26 @@ audit:
 split:
   ratio: "7:2:1"
   by: leaf
+  photos: null
+  test_sites: null
+  folds: null
+  fold: 0
   seed: 0
   file: null
 
 field:
-  train: false
+  train: true
   held_out_only: false
   val_share: 0.2
 
 segment:
   network: u2netp
+  photos: plain
 
 composite:
   backgrounds: 8
   leaves: null
+  shared: false
   folder: null
   seed: 0
 

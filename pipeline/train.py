@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from leaflab.audit.stage import AuditSettings
+from leaflab.composites.choose import plan_masks
 from leaflab.composites.stage import Composite
 from leaflab.core.code import inputs_digest
 from leaflab.core.records import Labels, PlacedPhoto, read_table
@@ -24,10 +25,10 @@ def read_examples(params: Params, workspace: Workspace) -> tuple[list[PlacedPhot
     photos = read_table(workspace.data / "split.jsonl", PlacedPhoto)
     composites = read_table(workspace.data / "composites.jsonl", Composite)
     store = PhotoStore.open(workspace, AuditSettings.read(params).photo_size)
-    masks = MaskStore.open(workspace, store)
+    masks = MaskStore.open(workspace, store, params["train"]["device"])
     labels = Labels.load(workspace.data / "labels.json")
-    examples = Examples.gather(labels, photos, composites, store, masks.mask)
-    masks.ensure(photo for photo in examples.train if photo.digest in examples.backgrounds)
+    mask = plan_masks(composites, photos, masks)
+    examples = Examples.gather(labels, photos, composites, store, mask)
     return photos, replace(examples, workspace=workspace)
 
 
