@@ -12,14 +12,15 @@ def params(pytestconfig):
 
 
 def test_every_model_has_every_recipe(params):
-    for model in params["models"]:
+    for model in params["models"].keys() - {"auto"}:
         for recipe in params["recipes"]:
             assert TrainSettings.read(params | {"model": model, "recipe": recipe}).model == model
 
 
 def test_the_run_overrides_the_model_which_overrides_the_recipe(params):
     changes = {
-        "models": {params["model"]: {"recipes": {"fast": {"epochs": 7, "batch_size": 9}}}},
+        "model": "resnet18",
+        "models": {"resnet18": {"recipes": {"fast": {"epochs": 7, "batch_size": 9}}}},
         "train": {"epochs": 300},
     }
     recipe = TrainSettings.read(merged(params, changes)).recipe

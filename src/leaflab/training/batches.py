@@ -91,10 +91,13 @@ class Batches(Dataset[Batch]):
 
         def pasted_alike(marks: Pixels) -> Pixels:
             """Each code is pasted as a colour on black, with the photo's own random numbers."""
-            codes = np.resize(np.unique(marks[marks > 0]), 3)
-            leaf = lift(255 * np.equal.outer(marks, codes).view(np.uint8), self.mask(draw.photo))
-            colours = compose([leaf], 0 * background, size, whole, copy.deepcopy(rng))
-            return codes[colours.argmax(2)] * (colours.sum(2) > 127)
+            codes = np.flatnonzero(cv2.calcHist([marks], [0], None, [255], [1, 256])) + 1
+            codes = np.resize(codes, 3).astype(np.uint8)
+            planes = cv2.merge([255 * (marks == code).view(np.uint8) for code in codes])
+            leaf = lift(np.asarray(planes), self.mask(draw.photo))
+            a, b, c = cv2.split(compose([leaf], 0 * background, size, whole, copy.deepcopy(rng)))
+            strongest = np.where((a >= b) & (a >= c), codes[0], np.where(b >= c, *codes[1:]))
+            return strongest * (cv2.add(cv2.add(a, b), c) > 127)
 
         maps = {task: pasted_alike(marks) for task, marks in maps.items()}
         return compose(leaves, background, size, whole, rng), maps
@@ -141,7 +144,8 @@ class Batches(Dataset[Batch]):
             rows.append(row | maps)
 
         def stacked(name: str, shape: Any) -> Tensor:
-            return torch.from_numpy(np.stack([np.full(shape, r[name], np.int64) for r in rows]))
+            kind = np.uint8 if shape else np.int64
+            return torch.from_numpy(np.stack([np.full(shape, row[name], kind) for row in rows]))
 
         targets = {t.name: stacked(t.name, size if t.per_pixel else ()) for t in self.tasks}
         return torch.from_numpy(np.stack(images)), targets
@@ -182,5 +186,5 @@ class Loader:
         self._orders[:] = orders
         ahead = self._device.type == "cuda"  # on MPS such a copy can deliver garbage
         for pixels, targets in self._loader:
-            moved = {k: v.to(self._device, non_blocking=ahead) for k, v in targets.items()}
+            moved = {k: v.to(self._device, non_blocking=ahead).long() for k, v in targets.items()}
             yield pixels.to(self._device, non_blocking=ahead), moved

@@ -66,6 +66,26 @@ class Model(Section):
     recipes: dict[str, dict[str, Any]] = {}
 
 
+class Choice(Section):
+    """An entry of `models` that names other entries, and lets the photos choose."""
+
+    lab: str
+    field: str
+
+
+def chosen_models(params: Params) -> Choice:
+    name, entry = str(params.get("model")), params.get("models", {}).get(params.get("model"))
+    if isinstance(entry, dict) and "network" not in entry and entry.keys() & Choice.model_fields:
+        return Choice.parse(entry, f"models.{name}")
+    return Choice(lab=name, field=name)
+
+
+def with_chosen_model(params: Params, field_photos: bool) -> dict[str, Any]:
+    """`field_photos` says whether photos marked as from the field train beside the others."""
+    choice = chosen_models(params)
+    return {**params, "model": choice.field if field_photos else choice.lab}
+
+
 class Run(Section):
     seed: Seed
     device: Literal["auto", "cuda", "mps", "cpu"]
@@ -111,7 +131,7 @@ class TrainSettings(Section):
     @classmethod
     def read(cls, params: Params) -> Self:
         """The recipe, overlaid by the model's changes to it, and then by `train`'s."""
-        chosen = _Choices.read(params)
+        chosen = _Choices.read(with_chosen_model(params, field_photos=False))
         if chosen.model not in chosen.models:
             raise unknown_name("model", chosen.model, chosen.models)
         if chosen.recipe not in chosen.recipes:
