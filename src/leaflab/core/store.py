@@ -13,7 +13,7 @@ from leaflab.core import pixels as decoding
 from leaflab.core.code import code_digest
 from leaflab.core.errors import LeaflabError
 from leaflab.core.files import digest_of, write_bytes
-from leaflab.core.pixels import Pixels, load_photo
+from leaflab.core.pixels import DECODING_MEMORY, Pixels, load_photo
 from leaflab.core.records import PhotoFile
 from leaflab.core.workspace import Workspace
 
@@ -43,10 +43,11 @@ class PhotoStore:
         with suppress(OSError, ValueError, EOFError):  # not there yet, or cut off
             stored: Pixels = np.load(cached)
             return stored
-        content = self.file(photo).read_bytes()
-        if digest_of(content) != photo.digest:
-            raise LeaflabError(f"{self.file(photo)} changed during the run; run again")
-        pixels = load_photo(io.BytesIO(content), self.photo_size)
+        file = self.file(photo)
+        pixels = load_photo(file, self.photo_size)
+        with DECODING_MEMORY.taking(file.stat().st_size):
+            if digest_of(file.read_bytes()) != photo.digest:
+                raise LeaflabError(f"{file} changed during the run; run again")
         array = io.BytesIO()
         np.save(array, pixels)
         write_bytes(cached, array.getvalue())
