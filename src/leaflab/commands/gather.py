@@ -4,6 +4,7 @@ import argparse
 import shutil
 from pathlib import Path
 
+from leaflab.app import runtime
 from leaflab.composites.stage import CompositeSettings
 from leaflab.core.files import atomic_path
 from leaflab.core.settings import read_params
@@ -35,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
     ]
     # `mirror` is passed over: it may already name the folder that is being filled.
     locator = Locator(Workspace.current(), None)
-    sources = [source for entry in entries for source in entry.sources]
+    sources = [runtime.SOURCE, *(source for entry in entries for source in entry.sources)]
     if composite.backgrounds and not all(entry.drawn_backgrounds for entry in entries):
         sources += [] if composite.folder else [backgrounds.SOURCE]
         _gather_mask_weights(SegmentSettings.read(params).network, locator, mirror)
@@ -47,6 +48,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _gather(source: Source, locator: Locator, mirror: Path) -> None:
+    if (mirror / source.name).exists():  # the user's own copy, perhaps, which is never remade
+        return
     with building(mirror / source.name) as scratch:
         if scratch:
             shutil.copytree(locator.folder(source), scratch, dirs_exist_ok=True)

@@ -1,5 +1,6 @@
 """Unpacking a zip so that it stays in its folder, and is there whole or not at all."""
 
+import json
 import os
 import re
 import shutil
@@ -10,11 +11,12 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from leaflab.core.errors import LeaflabError
-from leaflab.core.files import digest_of, is_junk
+from leaflab.core.files import digest_of, is_junk, walk_files, write_text
 from leaflab.core.workspace import Workspace
 
 _ILLEGAL_ON_WINDOWS = re.compile(r'[<>:"|?*\x00-\x1f]')
 _DEVICE_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_LONGEST_PATH = 130  # Windows allows 259 characters; the rest is for the project and its cache
 
 
 class BrokenArchive(LeaflabError):
@@ -23,12 +25,16 @@ class BrokenArchive(LeaflabError):
 
 @contextmanager
 def building(target: Path) -> Iterator[Path | None]:
-    """Yield an empty folder that becomes `target`, or None once another process has made it."""
+    """Yield an empty folder that becomes `target`, or None where that is there and whole."""
+    sizes = target.with_name(f".{target.name}.sizes")
+    if _is_whole(target, sizes):
+        yield None
+        return
     from filelock import FileLock
 
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(target.with_name(f".{target.name}.lock")):
-        if target.exists():
+        if _is_whole(target, sizes):  # another process has made it
             yield None
             return
         scratch = target.with_name(f".partial-{target.name}")
@@ -36,20 +42,46 @@ def building(target: Path) -> Iterator[Path | None]:
         scratch.mkdir()
         try:
             yield scratch
+            shutil.rmtree(target, ignore_errors=True)
+            made = {file: (scratch / file).stat().st_size for file in walk_files(scratch)}
+            write_text(sizes, json.dumps(made))
             scratch.rename(target)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def unpacked(archive: Path, workspace: Workspace) -> Path:
-    """The folder in the cache that holds a user's zip, unpacked once for each content."""
+def _is_whole(folder: Path, sizes: Path) -> bool:
+    """A power cut or a cleaner can leave the files of a finished folder short or missing."""
+    try:
+        made = json.loads(sizes.read_bytes())
+        found = (os.stat(f"{folder}/{file}").st_size for file in made)  # noqa: PTH116 (faster)
+        return folder.is_dir() and list(found) == list(made.values())
+    except (OSError, ValueError):
+        return False
+
+
+def unpacked(archive: Path, workspace: Workspace, below: str = "") -> Path:
+    """The folder in the cache that holds a user's zip, unpacked once for each content.
+
+    A folder that holds all of it is left off, so a zipped folder gives the folder's own paths.
+    They start with `below`.
+    """
     with _opened(archive) as zipped:
-        index = repr([(entry.filename, entry.file_size, entry.CRC) for entry in zipped.infolist()])
-    target = workspace.cache / "archives" / digest_of(index.encode())
-    if not target.exists():
-        with building(target) as scratch:
-            if scratch:
-                unzip(archive, scratch, windows_names=os.name == "nt")
+        entries = zipped.infolist()
+        index = repr((below, [(entry.filename, entry.file_size, entry.CRC) for entry in entries]))
+    paths = [
+        path for entry in entries if not _is_folder(entry) and (path := _inner(archive, entry))
+    ]
+    wrapped = len({path.parts[0] for path in paths}) == 1 and len(paths[0].parts) > 1
+    top = paths[0].parts[0] if wrapped else ""
+
+    def place(path: PurePosixPath) -> PurePosixPath | None:
+        return below / path.relative_to(top) if path.is_relative_to(top) else None
+
+    target = workspace.cache / "archives" / digest_of(index.encode())[:16]
+    with building(target) as scratch:
+        if scratch:
+            unzip(archive, scratch, place, windows_names=os.name == "nt")
     return target
 
 
@@ -64,9 +96,7 @@ def unzip(
 
     with _opened(archive) as zipped:
         wanted = [
-            (place(path), entry)
-            for entry in zipped.infolist()
-            if (path := _inner_path(archive, entry))
+            (place(path), entry) for entry in zipped.infolist() if (path := _inner(archive, entry))
         ]
         files = sorted(((path, entry) for path, entry in wanted if path), key=lambda file: file[0])
         needed = sum(entry.file_size for _, entry in files)
@@ -74,7 +104,11 @@ def unzip(
             raise LeaflabError(f"{archive} unpacks to {needed / 1e9:.1f} GB; the disk has less")
         taken: set[str] = set()
         for path, entry in tqdm(files, f"unpacking {archive.name}", unit="file", delay=2):
-            target = folder / _unused(_for_windows(path) if windows_names else path, taken)
+            usable = _for_windows(path) if windows_names else path
+            if _is_folder(entry):  # an empty one may be a class that lacks its photos
+                (folder / usable).mkdir(parents=True, exist_ok=True)
+                continue
+            target = folder / _unused(usable, taken)
             target.parent.mkdir(parents=True, exist_ok=True)
             with zipped.open(entry) as source, target.open("wb") as copy:
                 shutil.copyfileobj(source, copy)
@@ -94,17 +128,26 @@ def _opened(archive: Path) -> Iterator[zipfile.ZipFile]:
         raise LeaflabError(f"{archive} has a password or a rare compression; {by_hand}") from None
 
 
-def _inner_path(archive: Path, entry: zipfile.ZipInfo) -> PurePosixPath | None:
+def _inner(archive: Path, entry: zipfile.ZipInfo) -> PurePosixPath | None:
     name = entry.filename.replace("\\", "/")  # as PowerShell writes them
     path = PurePosixPath(name)
     if path.is_absolute() or ".." in path.parts or re.match(r"[A-Za-z]:/", name):
         raise LeaflabError(f"{archive} holds '{name}', which lies outside its folder")
-    return None if name.endswith("/") or not path.parts or any(map(is_junk, path.parts)) else path
+    return None if not path.parts or any(map(is_junk, path.parts)) else path
+
+
+def _is_folder(entry: zipfile.ZipInfo) -> bool:
+    return entry.filename.endswith(("/", "\\"))
 
 
 def _for_windows(path: PurePosixPath) -> PurePosixPath:
     parts = [_ILLEGAL_ON_WINDOWS.sub("_", part).rstrip(" .") or "_" for part in path.parts]
-    return PurePosixPath(*(f"_{p}" if _DEVICE_ON_WINDOWS.fullmatch(p) else p for p in parts))
+    path = PurePosixPath(*(f"_{p}" if _DEVICE_ON_WINDOWS.fullmatch(p) else p for p in parts))
+    mark = "~" + digest_of(path.name.encode())[:6]
+    excess = len(str(path)) - _LONGEST_PATH
+    if excess <= 0 or len(path.stem) <= len(mark):
+        return path
+    return path.with_stem(path.stem[: -excess - len(mark)] + mark)
 
 
 def _unused(path: PurePosixPath, taken: set[str]) -> PurePosixPath:

@@ -2,32 +2,34 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from leaflab.core.errors import LeaflabError
 from leaflab.core.records import Credit, Labels, ListedPhoto
 from leaflab.sources.listing import Listing, digest_photos
 from leaflab.sources.plantdoc import with_field_photos
 from leaflab.sources.remote import Download, Locator, Source
+from leaflab.sources.transfer import HUGGING_FACE
 
 LeafMap = Mapping[str, Sequence[str]]
 
 _PHOTOS = "raw/color"
 _LEAF_MAP = "leaf_grouping/leaf-map.json"
 _REVISION = "9e97599868962bd0079b8db4b7f1efa9185fa1e7"
-_ADDRESS = f"https://huggingface.co/datasets/mohanty/PlantVillage/resolve/{_REVISION}"
-
-
-def _read_leaf_map(root: Path) -> LeafMap:
-    file = root / _LEAF_MAP
-    return json.loads(file.read_bytes()) if file.exists() else {}
-
+_ADDRESS = f"{HUGGING_FACE}/datasets/mohanty/PlantVillage/resolve/{_REVISION}"
+_PHOTOS_SHA256 = "fba30c6a7965e49be94b47a62f8aff6cfb1c35c27f475f22092b56db41745e84"
+_LEAF_MAP_SHA256 = "3b4b253683c6911744959a3870a92509b1faa1ee34e9f8585e21d0fe6337a25b"
+# Where the leaf map spells a class or a frame otherwise than the folders and files do.
+_CLASS_IN_MAP = {"Apple___Black_rot": "Apple_Frogeye Spot"}
+_FRAME_IN_MAP = ("com.g_tgs_fl", "com.g_fl")
 
 SOURCE = Source(
     "plantvillage",
-    [Download(f"{_ADDRESS}/data.zip"), Download(f"{_ADDRESS}/{_LEAF_MAP}", _LEAF_MAP)],
+    [
+        Download(f"{_ADDRESS}/data.zip", sha256=_PHOTOS_SHA256),
+        Download(f"{_ADDRESS}/{_LEAF_MAP}", _LEAF_MAP, _LEAF_MAP_SHA256),
+    ],
     holds=[_PHOTOS],
-    check=_read_leaf_map,
 )
 CREDIT = Credit(
     name="PlantVillage",
@@ -44,7 +46,7 @@ def read_plantvillage(locator: Locator, crop: str = "") -> Listing:
     if not digests:
         raise LeaflabError(f"{root / _PHOTOS} holds no photos in folders named {crop}*___*")
     try:
-        leaf_map = _read_leaf_map(root)
+        leaf_map = json.loads(file.read_bytes()) if (file := root / _LEAF_MAP).exists() else {}
     except ValueError:
         raise LeaflabError(f"{root / _LEAF_MAP} is damaged; fetch it again") from None
     photos = [
@@ -65,7 +67,7 @@ def read_plantvillage(locator: Locator, crop: str = "") -> Listing:
 
 def _leaf_of(path: str, disease: str, leaf_map: LeafMap) -> str | None:
     """Frame names recur between classes, so only an entry of the photo's own class counts."""
-    frame = PurePosixPath(path).stem.split("___")[-1].split("copy")[0].strip().lower()
-    return next(
-        (leaf for leaf in leaf_map.get(frame, ()) if leaf.startswith(f"{disease}:::")), None
-    )
+    frame = PurePosixPath(path).stem.split("___")[-1].lower().split("copy")[0].strip()
+    leaves = (*leaf_map.get(frame, ()), *leaf_map.get(frame.replace(*_FRAME_IN_MAP), ()))
+    names = (disease, _CLASS_IN_MAP.get(disease))
+    return next((leaf for leaf in leaves if leaf.partition(":::")[0] in names), None)

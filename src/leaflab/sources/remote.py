@@ -9,47 +9,7 @@ from leaflab.core.errors import LeaflabError
 from leaflab.core.files import digest_of
 from leaflab.core.workspace import Workspace
 from leaflab.sources.archives import BrokenArchive, building, unzip
-
-RETRIES = 2
-_TIMEOUT_SECONDS = (4, 60)  # to connect, and between two packets
-
-
-class DownloadFailed(LeaflabError):
-    """The message is the address and the cause."""
-
-
-def download(
-    url: str,
-    target: Path,
-    sha256: str | None = None,
-    check: Callable[[Path], object] | None = None,
-    progress: bool = True,
-) -> None:
-    """Fetch `url` unless `target` is there. `check` raises ValueError for a damaged file."""
-    import pooch
-    import requests
-
-    # A server that compresses on the fly gives no length to hold the file against.
-    http = pooch.HTTPDownloader(
-        progress, 1 << 20, timeout=_TIMEOUT_SECONDS, headers={"Accept-Encoding": "identity"}
-    )
-
-    def checked(address: str, scratch: str, registry: pooch.Pooch) -> None:
-        http(address, scratch, registry)
-        if check:
-            check(Path(scratch))
-
-    pooch.get_logger().setLevel("WARNING")
-    name = target.name
-    registry = pooch.Pooch(target.parent, "", {name: sha256}, {name: url}, RETRIES)
-    try:
-        registry.fetch(name, downloader=checked)
-    except requests.HTTPError as error:
-        raise DownloadFailed(f"{url}: {str(error).partition(' for url')[0]}") from None
-    except (requests.ConnectionError, requests.Timeout):
-        raise DownloadFailed(f"{url}: no connection") from None
-    except (requests.RequestException, ValueError):
-        raise DownloadFailed(f"{url}: it arrived cut off or damaged") from None
+from leaflab.sources.transfer import DownloadFailed, download
 
 
 @dataclass(frozen=True)
@@ -57,6 +17,7 @@ class Download:
     url: str
     saved_as: str | None = None  # None for a zip; files with the same path are joined
     sha256: str | None = None
+    spare_url: str | None = None  # the same file, should `url` fail
 
 
 @dataclass(frozen=True)
@@ -95,25 +56,16 @@ class Locator:
     def _downloaded(self, source: Source) -> Path:
         pin = digest_of(repr((source.downloads, source.holds)).encode())[:8]
         target = self.workspace.cache / "downloads" / f"{source.name}-{pin}"
-        if not target.exists():
-            with building(target) as scratch:
-                if scratch:
-                    _fill(scratch, source, target.with_name(f".parts-{target.name}"))
+        with building(target) as scratch:
+            if scratch:
+                _fill(scratch, source, target.with_name(f".parts-{target.name}"))
         return target
 
 
 def _fill(folder: Path, source: Source, parts: Path) -> None:
-    """`parts` outlives an interruption, so that a finished download is not repeated."""
-    from tqdm import tqdm
-
-    many = len(source.downloads) > 4
-    for stale in parts.glob("tmp*"):  # pooch's scratch file, after a kill
-        stale.unlink()
+    """`parts` outlives an interruption, so that nothing that has arrived is fetched again."""
     try:
-        for number, item in enumerate(tqdm(source.downloads, source.name, disable=not many)):
-            part = parts / f"{source.name}-{number}"
-            check = None if item.saved_as else _check_zip
-            download(item.url, part, item.sha256, check, progress=not many)
+        for item, part in zip(source.downloads, _fetched(source, parts), strict=True):
             if item.saved_as is None:
                 unzip(part, folder, lambda path: _kept(path, source.holds))
                 continue
@@ -131,11 +83,24 @@ def _fill(folder: Path, source: Source, parts: Path) -> None:
     shutil.rmtree(parts)
 
 
-def _check_zip(file: Path) -> None:
-    import zipfile
+def _fetched(source: Source, parts: Path) -> list[Path]:
+    import requests
+    from tqdm import tqdm
 
-    if not zipfile.is_zipfile(file):
-        raise ValueError("not a zip")
+    files, many, use_spare = [], len(source.downloads) > 4, False
+    with requests.Session() as session:
+        for number, item in enumerate(tqdm(source.downloads, source.name, disable=not many)):
+            files.append(parts / f"{source.name}-{number}")
+            if not (use_spare and item.spare_url):
+                try:
+                    download(session, item.url, files[-1], item.sha256, not many)
+                    continue
+                except DownloadFailed:
+                    if not item.spare_url:
+                        raise
+                    use_spare = True  # a host that failed once is not asked for each further file
+            download(session, item.spare_url, files[-1], item.sha256, not many)
+    return files
 
 
 def _kept(path: PurePosixPath, holds: Sequence[str]) -> PurePosixPath | None:
