@@ -47,6 +47,7 @@ FORMATS: dict[str, Callable[[Image.Image, Path], object]] = {
     "alpha.png": lambda image, file: image.convert("RGBA").save(file, compress_level=1),
     "deep.png": lambda image, file: cv2.imwrite(str(file), np.uint16(image)[..., ::-1] * 257),
     "plain.webp": lambda image, file: image.save(file, quality=90, method=0),
+    "plain.avif": lambda image, file: image.save(file, quality=90, speed=10),
     "plain.tif": lambda image, file: image.save(file),
     "plain.bmp": lambda image, file: image.save(file),
     "iphone.HEIC": lambda image, file: pillow_heif.from_pillow(image).save(

@@ -68,6 +68,11 @@ def test_optional_columns_in_any_language(read):
         ("file,disease,Disease\nb,x,y\n", "two columns are headed"),
         ("file,disease,split\nb,x,tarin\n", "row 2: split is 'tarin'"),
         ("file,disease,field\nb,x,north\n", "row 2: field is 'north'"),
+        ("file,disease,split\nb,x,tarin\nc,y,tset\n", "'tarin'.*row 3: split is 'tset'"),
+        ("file,disease\nb,x,y\nc,x\nc,x,y\n", "row 2, 4: more cells"),
+        ("file,disease,grade\nb,x,bad\nc,y,worse\n", r"'bad'.*'worse' \(labels.csv, row 3"),
+        ("b.JPG,x,1\nc.png,y,2\n", "add a row of headings"),
+        ("file,disease\nq,x\n", "1 of the 1 rows of labels.csv name no photo: q"),
         ("file,disease\nb,#N/A\n", "row 2: disease holds the formula error"),
         ("file,disease\n", "no rows"),
         ("", "no column"),
@@ -123,3 +128,57 @@ def test_part_folders_count_where_the_table_gives_no_part(read):
 def test_table_settings_without_a_table_are_refused(read):
     with pytest.raises(LeaflabError, match=r"labels\.columns\.group is set"):
         read(FILES, columns={"group": "plant"})
+
+
+def test_a_sheet_of_other_photos_is_refused_and_never_listed_whole(read):
+    table = CLEAN + "".join(f"other{number}.jpg,NA\n" for number in range(5000))
+    with pytest.raises(LeaflabError, match=r"5,000 of the 5,003 rows.*labels\.max_unmatched"):
+        read(FILES, table)
+    listing = read(FILES, table, max_unmatched=1)
+    assert diseases(listing) == EXPECTED
+    assert len(listing.left_out) == 101 and listing.left_out[-1].path == "4,900 more rows"
+
+
+def test_a_class_of_raw_files_in_a_table_is_a_class_with_no_photos(read):
+    listing = read(["1.jpg", "1.NEF", "2.jpg", "3.NEF"], "file,disease\n1,a\n2,b\n3,c\n")
+    assert diseases(listing) == {"1.jpg": "a", "2.jpg": "b"}
+    assert listing.labels.classes == ("a", "b", "c")
+
+
+def test_folders_and_a_table_that_disagree_stop_with_the_choice(read):
+    files = dict.fromkeys(["north/1.jpg", "north/2.jpg", "south/3.jpg", "south/4.jpg"])
+    files["sheet.csv"] = "file,disease\n1,a\n2,b\n3,a\n4,b\n"
+    with pytest.raises(LeaflabError, match=r"labels\.file to sheet\.csv, or labels\.folders"):
+        read(files)
+    assert read(files, file="sheet.csv").labels.classes == ("a", "b")
+    assert read(files, folders="disease").labels.classes == ("north", "south")
+    files["sheet.csv"] = "file,disease\n1,0\n2,0\n3,1\n4,1\n"
+    assert read(files).labels.classes == ("north", "south")
+
+
+def test_two_tables_that_disagree_stop_with_the_choice(read):
+    tables = {"v1.csv": "file,disease\n1,a\n2,b\n", "v2.csv": "file,disease\n1,b\n2,b\n"}
+    with pytest.raises(LeaflabError, match=r"v1\.csv and .*v2\.csv disagree"):
+        read({"1.jpg": None, "2.jpg": None, **tables})
+
+
+def test_a_model_s_answers_are_never_labels(read):
+    answers = "path,status,disease,confidence\n1.jpg,ok,a,0.9\n2.jpg,ok,b,0.8\n"
+    with pytest.raises(LeaflabError, match="holds a model's answers"):
+        read({"1.jpg": None, "2.jpg": None, "answers.csv": answers})
+
+
+def test_a_table_that_is_found_unasked_says_what_it_lacks(read):
+    with pytest.raises(LeaflabError, match=r"sheet\.csv: no column is headed 'disease'"):
+        read({"1.jpg": None, "sheet.csv": "file,Krankheit\n1.jpg,Rost\n"})
+
+
+def test_a_workbook_whose_cache_file_is_cut_off_is_read_again(read, tmp_path):
+    book = openpyxl.Workbook()
+    for line in CLEAN.splitlines():
+        book.active.append(line.split(","))
+    book.save(tmp_path / "labels.xlsx")
+    read(FILES, file="labels.xlsx")
+    (memo,) = tmp_path.glob(".cache/workbooks/*")
+    memo.write_bytes(memo.read_bytes()[:9])
+    assert diseases(read(FILES, file="labels.xlsx")) == EXPECTED

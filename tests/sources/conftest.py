@@ -4,32 +4,33 @@ import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-import pooch.core
 import pytest
 import requests
 
 from leaflab.core.settings import merged, read_params
 from leaflab.core.workspace import Workspace
+from leaflab.sources import transfer
 
 PARAMS = read_params(Path(__file__).parents[2] / "params.yaml")
 FRESH = {"dataset": "demo", "photos": None, "name": None, "mirror": None, "split": {"file": None}}
 
 
 @pytest.fixture(autouse=True)
-def loopback_only(monkeypatch):
-    """No test reaches a real host, or waits between retries."""
-    get = requests.get
+def waits(monkeypatch):
+    """No test reaches a real host, or waits between tries: the seconds are only noted."""
+    send, seconds = requests.Session.send, []
 
-    def guarded(url, **options):
-        if not url.startswith("http://127.0.0.1:"):
-            raise requests.ConnectionError(url)
-        return get(url, **options)
+    def guarded(session, request, **options):
+        if not request.url.partition("://")[2].startswith("127.0.0.1:"):
+            raise requests.ConnectionError(request.url)
+        return send(session, request, **options)
 
-    monkeypatch.setattr(requests, "get", guarded)
-    monkeypatch.setattr(pooch.core, "time", type("Clock", (), {"sleep": lambda _: None}))
+    monkeypatch.setattr(requests.Session, "send", guarded)
+    monkeypatch.setattr(transfer, "time", type("Clock", (), {"sleep": seconds.append}))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    for name in ("LEAFLAB_CACHE", "U2NETP_PATH", "DVC_ROOT"):
+    for name in ("LEAFLAB_CACHE", "U2NETP_PATH", "DVC_ROOT", "HF_ENDPOINT"):
         monkeypatch.delenv(name, raising=False)
+    return seconds
 
 
 @pytest.fixture
@@ -56,13 +57,16 @@ def zipped():
 
 @pytest.fixture
 def server():
-    """Answers each path with its `replies` in turn: bytes, a status, or (bytes, stated length)."""
+    """Answers each path with its `replies` in turn: bytes, a status, (bytes, stated length), or a
+    function that answers for itself."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             http.asked.append(self.path)
             replies = http.replies.get(self.path, [404])
             reply = replies.pop(0) if len(replies) > 1 else replies[0]
+            if callable(reply):
+                return reply(self)
             if isinstance(reply, int):
                 return self.send_error(reply)
             body, length = reply if isinstance(reply, tuple) else (reply, len(reply))

@@ -5,14 +5,14 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
 import pytest
 from PIL import Image
 
 from leaflab.core.errors import LeaflabError
 from leaflab.core.records import Dataset, Labels, ListedPhoto, read_table
 from leaflab.core.workspace import Workspace
-from leaflab.sources.demo import draw_leaf
+from leaflab.sources.plantvillage import read_plantvillage
+from leaflab.sources.remote import Locator
 from pipeline import fetch
 
 PROJECT = Path(__file__).parents[2]
@@ -46,9 +46,19 @@ def test_the_demo_is_synthetic_graded_and_the_same_in_every_project(params, tmp_
     assert all((photo.severity == 0) == (photo.disease == "healthy") for photo in photos)
 
 
-def test_a_demo_leaf_has_the_lesion_share_that_it_states():
-    photo, leaf, share = draw_leaf("rust", np.random.default_rng(1))
-    assert (photo[..., 0] > photo[..., 1])[leaf].mean() == pytest.approx(share, abs=0.001)
+@pytest.mark.parametrize(
+    ("photo", "frame", "leaf"),
+    [
+        ("Apple___Black_rot/x___JR_FrgE.S 2.JPG", "jr_frge.s 2", "Apple_Frogeye Spot:::7.0"),
+        ("Tomato___Target_Spot/x___Com.G_TgS_FL 9.JPG", "com.g_fl 9", "Tomato___Target_Spot:::1.0"),
+        ("Tomato___healthy/x___RS_HL 5 Copy.JPG", "rs_hl 5", "Tomato___healthy:::3.0"),
+    ],
+)
+def test_the_leaf_map_is_found_under_its_own_spellings(workspace, photo, frame, leaf):
+    root = workspace.root / "plantvillage"
+    write(root, f"raw/color/{photo}", file := "leaf_grouping/leaf-map.json")
+    (root / file).write_text(json.dumps({frame: ["Soybean___healthy:::9.0", leaf]}))
+    assert read_plantvillage(Locator(workspace, workspace.root)).photos[0].leaf == leaf
 
 
 def test_a_crop_gets_its_own_classes_field_photos_and_leaves(params, workspace):
@@ -150,4 +160,4 @@ def test_a_slip_gets_one_line_and_writes_nothing(params, workspace, changes, mes
 def test_fetch_imports_nothing_slow():
     code = "import sys, pipeline.fetch; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=PROJECT, text=True).split()
-    assert not {"torch", "pandas", "pooch", "cv2", "openpyxl", "sklearn"} & set(loaded)
+    assert not {"torch", "pandas", "requests", "cv2", "openpyxl", "sklearn"} & set(loaded)

@@ -3,9 +3,12 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from leaflab.core.errors import LeaflabError
 from leaflab.core.files import digest_of, walk_files
+from leaflab.core.records import PhotoFile
+from leaflab.core.store import PhotoStore
 from leaflab.sources.archives import building, unpacked, unzip
 from leaflab.sources.listing import digest_files
 
@@ -72,7 +75,7 @@ def test_a_zip_stays_in_its_folder(tmp_path, workspace, zipped, name):
     (tmp_path / "p.zip").write_bytes(zipped({"a.jpg": "1", name: "2"}))
     with pytest.raises(LeaflabError, match="outside its folder"):
         unpacked(tmp_path / "p.zip", workspace)
-    assert walk_files(tmp_path) == ["p.zip"] and not walk_files(workspace.cache)
+    assert walk_files(tmp_path) == ["p.zip"] and not list(workspace.cache.rglob("*.jpg"))
 
 
 def test_a_link_in_a_zip_becomes_a_plain_file(tmp_path, workspace, zipped):
@@ -117,3 +120,36 @@ def test_what_a_killed_build_left_is_not_kept(tmp_path):
     with building(tmp_path / "whole") as scratch:
         write(scratch, "fresh")
     assert walk_files(tmp_path / "whole") == ["fresh"]
+
+
+def test_long_names_are_cut_to_fit_windows_and_stay_apart(tmp_path, zipped):
+    names = [f"train/Tomato leaf/{'very long ' * 20}{end}.jpg" for end in "ab"]
+    (tmp_path / "p.zip").write_bytes(zipped({name: name for name in names}))
+    (out := tmp_path / "out").mkdir()
+    unzip(tmp_path / "p.zip", out)
+    assert sorted((out / path).read_text() for path in walk_files(out)) == names
+    assert all(len(path) == 130 and path.endswith(".jpg") for path in walk_files(out))
+
+
+@pytest.mark.parametrize("kept", [0, 0.3, 0.9])
+def test_every_cache_file_that_is_cut_off_is_made_again(tmp_path, workspace, zipped, kept):
+    Image.new("RGB", (9, 9), (1, 2, 3)).save(tmp_path / "a.png")
+    os.utime(tmp_path / "a.png", (1000, 1000))
+    (tmp_path / "p.zip").write_bytes(zipped({"b.jpg": "a leaf"}))
+
+    def read():
+        digest = digest_files(tmp_path, ["a.png"], workspace)[0]["a.png"]
+        store = PhotoStore.open(workspace, 9, {"own": tmp_path})
+        pixels = store.pixels(PhotoFile(source="own", path="a.png", digest=digest))
+        return (
+            digest,
+            pixels.tolist(),
+            (unpacked(tmp_path / "p.zip", workspace) / "b.jpg").read_text(),
+        )
+
+    whole = read()
+    files = [file for file in workspace.cache.rglob("*") if file.is_file()]
+    assert {".json", ".npy", ".jpg", ".sizes"} <= {file.suffix for file in files}
+    for file in files:
+        os.truncate(file, int(file.stat().st_size * kept))
+        assert read() == whole

@@ -5,8 +5,9 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
+from urllib.parse import unquote
 
 PART_NAMES: dict[str, Literal["train", "val", "test"]] = {
     **dict.fromkeys(("train", "training", "train set", "训练", "训练集"), "train"),
@@ -15,6 +16,7 @@ PART_NAMES: dict[str, Literal["train", "val", "test"]] = {
 }
 # Marks between words, and at the end. Those between digits count: 1.5 is not 15, nor A- A.
 _SEPARATORS = re.compile(r"[.,;:!。]+$|(?<=\D)[ .,–-]+(?=\w)|(?<=\d)[ .,–-]+(?=[^\W\d])|[()]")
+_ADDRESS = re.compile(r"(?:.*\?d=|\w+://|/data/(?=upload/))([^?]*)(?:\?.*)?")
 _MOST_NAMED = 20
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 
@@ -29,6 +31,7 @@ def folded(text: str) -> str:
     return tidy(unicodedata.normalize("NFKC", text).casefold().replace("_", " "))
 
 
+@lru_cache(4096)
 def class_key(name: str) -> str:
     """Equal for spellings of one class: `Leaf spot`, `leaf-spot.` and `LeafSpot`."""
     return _SEPARATORS.sub("", folded(name)).strip() or folded(name)
@@ -38,7 +41,7 @@ def usual_spellings(texts: Iterable[str]) -> dict[str, str]:
     """Each class name, with the commonest spelling of the same class."""
     counts = Counter(texts)
     usual: dict[str, str] = {}
-    for text in sorted(counts, key=lambda text: (-counts[text], tidy(text))):
+    for text in sorted(counts, key=lambda text: (-counts[text], len(tidy(text)), tidy(text))):
         usual.setdefault(class_key(text), tidy(text))
     return {text: usual[class_key(text)] for text in counts}
 
@@ -74,27 +77,45 @@ def _parts(path: str) -> tuple[str, ...]:
     return tuple(part for part in map(tidy, text.split("/")) if part not in ("", "."))
 
 
+def _as_uploaded(parts: tuple[str, ...]) -> tuple[str, ...]:
+    """A file's name as Label Studio keeps it, without the eight digits that it puts in front."""
+    name = re.sub(r"^[0-9a-f]{8}-", "", parts[-1]) if parts else ""
+    return (re.sub(r"[^-\w.]", "", name.replace(" ", "_")),)
+
+
 class PhotoFinder:
     def __init__(self, paths: Iterable[str]) -> None:
         self._paths = frozenset(paths)
 
     @cached_property
     def _index(self) -> tuple[dict[tuple[str, ...], set[str]], ...]:
-        whole, endings = defaultdict(set), defaultdict(set)
+        whole, endings, uploaded = defaultdict(set), defaultdict(set), defaultdict(set)
         for path in self._paths:
             parts = _parts(path)
+            uploaded[_as_uploaded(parts)].add(path)
             for form in (parts, (*parts[:-1], posixpath.splitext(parts[-1])[0])):
                 whole[form].add(path)
                 for start in range(len(form)):
                     endings[form[start:]].add(path)
-        return whole, endings
+        return whole, endings, uploaded
 
     def find(self, written: str) -> list[str]:
-        """The photos that fit. `written` may lack folders or the extension, or be absolute."""
+        """The photos that fit. `written` may lack folders or the extension, or be an address."""
         if (plain := written.replace("\\", "/")) in self._paths:
             return [plain]
-        whole, endings = self._index
-        parts = _parts(written)
+        found = self._by_path(_parts(written))
+        if found or not (address := _ADDRESS.fullmatch(plain)):
+            return found
+        parts = _parts(unquote(address[1]))
+        _, endings, uploaded = self._index
+        if "upload" in parts:
+            return sorted(endings.get(parts[-1:]) or uploaded.get(_as_uploaded(parts), ()))
+        # A server's folders need not be those on this machine.
+        tails = (endings.get(parts[start:]) for start in range(len(parts)))
+        return self._by_path(parts) or sorted(next(filter(None, tails), ()))
+
+    def _by_path(self, parts: tuple[str, ...]) -> list[str]:
+        whole, endings, _ = self._index
         if fitting := whole.get(parts) or endings.get(parts):
             return sorted(fitting)
         tails = (parts[start:] for start in range(1, len(parts)))

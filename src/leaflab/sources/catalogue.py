@@ -8,9 +8,10 @@ from leaflab.core.errors import unknown_name
 from leaflab.core.records import Credit, Dataset, PhotoFile
 from leaflab.core.workspace import Workspace
 from leaflab.sources import backgrounds, bracol, plantdoc, plantvillage
+from leaflab.sources.corrections import with_corrections
 from leaflab.sources.demo import demo_folder, read_demo
 from leaflab.sources.listing import Listing
-from leaflab.sources.own import _need_two_classes, read_photos
+from leaflab.sources.own import check_for_training, read_photos
 from leaflab.sources.remote import Locator, Source
 from leaflab.sources.stage import OWN, FetchSettings
 
@@ -34,7 +35,7 @@ def _crop(crop: str | None, prefix: str) -> Entry:
 
 def _read_own(settings: FetchSettings, locator: Locator) -> Listing:
     workspace = locator.workspace
-    return read_photos(workspace.resolve(settings.folders[0]), settings.labels, workspace)
+    return read_photos(list(map(workspace.resolve, settings.folders)), settings.labels, workspace)
 
 
 DATASETS = {
@@ -65,8 +66,15 @@ def list_photos(settings: FetchSettings, locator: Locator, corrected: bool = Tru
     entry = find_dataset(settings.dataset)
     settings.refuse_leftovers()
     listing = entry.read(settings, locator)
+    labels, workspace = settings.labels, locator.workspace
+    if corrected and labels.corrections:
+        listing = with_corrections(listing, workspace.resolve(labels.corrections), labels)
     if corrected and settings.photos:
-        _need_two_classes(listing, Path(settings.folders[0]))
+        check_for_training(listing, labels)
+    if corrected and labels.masks:
+        from leaflab.sources.lesion_masks import with_masks  # slow to import
+
+        listing = with_masks(listing, workspace.resolve(labels.masks), workspace)
     return listing
 
 

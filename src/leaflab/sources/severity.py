@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 
 from leaflab.core.errors import LeaflabError
-from leaflab.core.names import folded
+from leaflab.core.names import folded, some
 from leaflab.core.records import Severity
 from leaflab.sources.stage import SeveritySettings
 
@@ -49,10 +49,6 @@ def read_severity(
     missing = _MISSING - {folded(name) for name in settings.order or ()}
     places = {text: place for text, place in places.items() if folded(text) not in missing}
     if not places:
-        if settings.unit or settings.order:
-            raise LeaflabError(
-                "labels.severity is set, but no photo has a severity; set it to null"
-            )
         return None
     if settings.order:
         scale, grades = _in_declared_order(places, settings.order, settings.unit)
@@ -73,6 +69,14 @@ def read_severity(
     return scale, grades
 
 
+def _refuse(places: Mapping[str, str], texts: Collection[str], fault: str) -> None:
+    if texts:
+        first, *others = sorted(texts)
+        likewise = some(f"'{text}' ({places[text]})" for text in others)
+        more = f". The same goes for {likewise}" if others else ""
+        raise LeaflabError(f"{places[first]}: severity '{first}' {fault}{more}")
+
+
 def _in_declared_order(
     places: Mapping[str, str], order: Sequence[str], unit: str | None
 ) -> Grading:
@@ -83,11 +87,8 @@ def _in_declared_order(
         )
     if len(ranks) < len(order):
         raise LeaflabError("labels.severity.order names a grade twice")
-    for text, place in places.items():
-        if folded(text) not in ranks:
-            raise LeaflabError(
-                f"{place}: severity '{text}' is not in labels.severity.order ({', '.join(order)})"
-            )
+    unknown = [text for text in places if folded(text) not in ranks]
+    _refuse(places, unknown, f"is not in labels.severity.order ({', '.join(order)})")
     return Severity(grades=tuple(order), unit="grade"), {t: ranks[folded(t)] for t in places}
 
 
@@ -98,20 +99,20 @@ def _number(text: str) -> Decimal | None:
 
 
 def _as_shares(places: Mapping[str, str], settings: SeveritySettings) -> Grading:
-    unit, grades = settings.unit or "percent", {}
+    unit = settings.unit or "percent"
     whole = 100 if unit == "percent" else 1
-    for text, place in places.items():
-        number, signed = _number(text), "%" in folded(text)
-        if signed and unit != "percent":
-            raise LeaflabError(f"{place}: '{text}' is a percentage; labels.severity.unit is {unit}")
-        if number is None or number > whole:
-            raise LeaflabError(f"{place}: severity '{text}' is not a number from 0 to {whole}")
-        if number and not signed and not settings.unit:
-            raise LeaflabError(
-                f"{place}: severity '{text}' lacks the % that others have; add it, or set "
-                "labels.severity.unit to percent"
-            )
-        grades[text] = grade_of_share(float(number / whole), settings.limits)
+    signed = [text for text in places if "%" in folded(text)]
+    if unit != "percent":
+        _refuse(places, signed, f"is a percentage; labels.severity.unit is {unit}")
+    numbers = {t: n for t in places if (n := _number(t)) is not None and n <= whole}
+    _refuse(places, places.keys() - numbers, f"is not a number from 0 to {whole}")
+    if not settings.unit:
+        _refuse(
+            places,
+            {text for text in numbers if numbers[text]}.difference(signed),
+            "lacks the % that others have; add it, or set labels.severity.unit to percent",
+        )
+    grades = {t: grade_of_share(float(n / whole), settings.limits) for t, n in numbers.items()}
     return share_scale(unit, settings.limits), grades
 
 
@@ -123,14 +124,13 @@ def _grade_number(text: str) -> Decimal | None:
 
 
 def _as_numbered_grades(places: Mapping[str, str], declared: bool) -> Grading:
-    numbers = {}
-    for text, place in places.items():
-        if (number := _grade_number(text)) is None:
-            raise LeaflabError(
-                f"{place}: severity '{text}' is not a number; mend it, or list the grades from "
-                "least to worst in labels.severity.order, such as [low, medium, high]"
-            )
-        numbers[text] = number
+    numbers = {text: number for text in places if (number := _grade_number(text)) is not None}
+    _refuse(
+        places,
+        places.keys() - numbers,
+        "is not a number; mend it, or list the grades from least to worst in "
+        "labels.severity.order, such as [low, medium, high]",
+    )
     steps = sorted(set(numbers.values()))
     gapless = steps[0] in (0, 1) and steps == [steps[0] + step for step in range(len(steps))]
     if not declared and not (gapless and steps[-1] <= 9):
