@@ -35,7 +35,7 @@ def test_the_demo_is_synthetic_graded_and_the_same_in_every_project(params, tmp_
     for root in (tmp_path / "a", tmp_path / "b"):
         workspace = Workspace(root, root / "data")
         fetch.run(params(composite={"backgrounds": 2}), workspace)
-        outputs.append({f.name: f.read_bytes() for f in workspace.data.iterdir()})
+        outputs.append({f.name: f.read_bytes() for f in workspace.data.glob("*.*")})
         del outputs[-1]["locations.json"]
     assert outputs[0] == outputs[1]
     assert outputs[0]["backgrounds.jsonl"].strip() and not outputs[0]["mask-weights.jsonl"].strip()

@@ -109,7 +109,7 @@ class PhotoFinder:
         parts = _parts(unquote(address[1]))
         _, endings, uploaded = self._index
         if "upload" in parts:
-            return sorted(endings.get(parts[-1:]) or uploaded.get(_as_uploaded(parts), ()))
+            return sorted(endings.get(parts[-1:]) or uploaded.get(_as_uploaded(parts), set()))
         # A server's folders need not be those on this machine.
         tails = (endings.get(parts[start:]) for start in range(len(parts)))
         return self._by_path(parts) or sorted(next(filter(None, tails), ()))

@@ -54,7 +54,8 @@ def class_names(sites: Iterable[Collection[str]]) -> tuple[dict[str, str], list[
     for labels in sites:
         for written, name in usual_spellings(labels).items():
             names[written] = usual.setdefault(class_key(name), name)
-    same, pairs = {}, {}
+    same: dict[str, str] = {}
+    pairs: dict[frozenset[str], str] = {}
     for name in usual.values():
         if original := usual.get(class_key(_COPY_OF_A_FOLDER.sub("", name))):
             same[name] = original

@@ -145,7 +145,7 @@ def _tables_inside(
 ) -> tuple[list[Table], dict[str, str]]:
     """The tables that label photos, and why each of the others does not."""
     beside_photos = {posixpath.splitext(posixpath.basename(path))[0] for path in site.digests}
-    tables, refused = [], {}
+    tables, refused = [], dict[str, str]()
     for name in site.files:
         stem, suffix = posixpath.splitext(posixpath.basename(name))[0], suffix_of(name)
         if suffix not in LABEL_SUFFIXES or stem in beside_photos or name in site.derived:

@@ -48,7 +48,8 @@ def label_by_tables(paths: Sequence[str], tables: Sequence[Table]) -> Reading:
     reading, photos = Reading(), set(paths)
     named_parts = parts_in(table.file.stem for table in tables) if tables[1:] else {}
     claims: dict[str, list[tuple[Path, Labelled]]] = defaultdict(list)
-    faults, parts = [], defaultdict(set)
+    parts: dict[str, set[GivenPart]] = defaultdict(set)
+    faults = []
     for file, rows in tables:
         for row, found in rows:
             name = row.cells["file"]
