@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable
 
+import numpy as np
 from PIL import Image, ImageEnhance, ImageOps
 
 Alteration = Callable[[Image.Image, random.Random], Image.Image]
@@ -43,6 +44,22 @@ def combined(image: Image.Image, rng: random.Random) -> Image.Image:
     for alter in (mirrored, rng.choice([turned, tilted]), brightened, resized):
         image = alter(image, rng)
     return image
+
+
+def shot_again(image: Image.Image, rng: random.Random) -> Image.Image:
+    """As from another angle and distance, in other light. It is no copy, but the same leaf."""
+    side = min(image.size)
+    padded = np.pad(np.asarray(image), ((side // 3,) * 2, (side // 3,) * 2, (0, 0)), "edge")
+    turned = Image.fromarray(padded).rotate(rng.uniform(0, 360), Image.Resampling.BILINEAR)
+    reach = side * rng.uniform(0.4, 0.55)
+    quad = [
+        size / 2 + sign * reach + side * rng.uniform(-0.09, 0.09)
+        for signs in ((-1, -1), (-1, 1), (1, 1), (1, -1))
+        for sign, size in zip(signs, turned.size, strict=True)
+    ]
+    shot = turned.transform((side, side), Image.Transform.QUAD, quad, Image.Resampling.BILINEAR)
+    light = rng.uniform(0.8, 1.2) * np.array([rng.uniform(0.97, 1.03) for _ in "rgb"])
+    return Image.fromarray((np.asarray(shot) * light).clip(0, 255).astype(np.uint8))
 
 
 ALTERATIONS: dict[str, Alteration] = {

@@ -11,7 +11,7 @@ from pipeline import main
 
 def run(params: Params, workspace: Workspace) -> None:
     settings = AuditSettings.read(params)
-    photos = audit(
+    photos, summary = audit(
         read_table(workspace.data / "listing.jsonl", ListedPhoto),
         read_table(workspace.data / "unlisted.jsonl", LeftOut),
         Labels.load(workspace.data / "labels.json"),
@@ -21,6 +21,7 @@ def run(params: Params, workspace: Workspace) -> None:
         workspace.results / "audit.html",
     )
     write_table(workspace.data / "photos.jsonl", photos)
+    summary.save(workspace.data / "audit-summary.json")
 
 
 if __name__ == "__main__":

@@ -72,6 +72,10 @@ def test_the_page_shows_the_findings_and_the_folder_is_untouched(
     assert MARKUP in page.inner_text("#classes")
     assert page.locator("#checks .good").count() == 6
     assert page.locator("#copies img").count() == page.locator("#conflicts img").count() == 2
+    assert page.locator("h2").all_inner_texts()[:3] == [
+        *("What needs your attention", "Copies with conflicting labels", "Left out")
+    ]
+    assert "healthy\nhealthy/b.jpg" in page.locator("#conflicts figcaption").all_inner_texts()
     assert "chance is 50.0 %" in page.inner_text("#probe")
     for reason in ("the file is empty", "cut off", "below audit.min_side"):
         assert reason in page.inner_text("#left-out")
@@ -104,3 +108,21 @@ def test_an_unrelated_page_is_not_overwritten(messy, tmp_path):
     with pytest.raises(SystemExit, match=r"notes\.html"):
         main(["audit", str(messy), "-o", str(notes)])
     assert notes.read_text() == "mine"
+
+
+def test_empty_classes_and_those_of_raw_files_fail(messy, monkeypatch):
+    (messy / "mildew").mkdir()
+    (messy / "scab").mkdir()
+    (messy / "scab/IMG_1.CR2").write_bytes(b"raw")
+    monkeypatch.chdir(messy.parent)
+    with pytest.raises(SystemExit, match="'mildew' has 0, 'scab' has 0"):
+        main(["audit", "photos"])
+
+
+def test_imbalance_only_warns_and_the_page_stays_small(messy, monkeypatch, capsys):
+    for number in range(3000):
+        (messy / f"healthy/notes-{number}.cr2").touch()
+    monkeypatch.chdir(messy.parent)
+    main(["audit", "photos", "-S", "audit.max_imbalance=1.01", "-S", "audit.min_side=8"])
+    assert "times as large as another" in capsys.readouterr().out
+    assert Path("photos-audit.html").stat().st_size < 150_000

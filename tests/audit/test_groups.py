@@ -4,10 +4,12 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
-from benchmarks.altered_copies import ALTERATIONS
+from benchmarks.altered_copies import ALTERATIONS, shot_again
 from leaflab.core import store
+from leaflab.core.likeness import marks_of, seen_before
+from leaflab.sources.demo import draw_leaf
 from leaflab.split.placement import place_photos
 from leaflab.split.stage import SplitSettings
 
@@ -44,14 +46,119 @@ def test_a_copy_in_another_class_is_a_conflict(add, audited, tmp_path):
     }
 
 
-def test_a_fixed_camera_and_backdrop_make_no_copies(add, audited):
+@pytest.mark.parametrize(("side", "corner"), [(60, 70), (24, 88), (24, 20)])
+def test_a_fixed_camera_and_backdrop_make_no_copies(add, audited, side, corner):
     backdrop = add("rust/empty.png", side=200)
     for letter in "uvwxyz":
         scene = backdrop.copy()
-        scene.paste(add(f"spot/{letter}.png", side=60), (70, 70))
+        scene.paste(add(f"spot/{letter}.png", side=side), (corner, corner))
         add(f"spot/{letter}.png", scene)
+    add("spot/again.jpg", scene.resize((150, 150)))
     photos = audited()
-    assert len({photo.copy_group for photo in photos.values()}) == len(photos)
+    assert photos["spot/again.jpg"].copy_group == photos["spot/z.png"].copy_group
+    assert len({photo.group for photo in photos.values()}) == len(photos) - 1
+    assert not any(photo.conflict for photo in photos.values())
+    assert not any(seen_before([photos["spot/u.png"]], marks_of([photos["spot/v.png"]])))
+
+
+@pytest.mark.parametrize("declared", [False, True])
+def test_a_marked_copy_is_one_unless_its_leaf_is_declared_another(add, audited, tmp_path, declared):
+    marked = add("rust/clean.png", side=200).copy()
+    ImageDraw.Draw(marked).rectangle((20, 160, 40, 175), "silver")
+    add("rust/marked.png", marked)
+    rows = "file,disease,group\nrust/clean,rust,1\nrust/marked,rust,2\nspot/a,spot,3"
+    (tmp_path / "labels.csv").write_text(rows)
+    photos = audited(file="labels.csv") if declared else audited()
+    assert together(photos, "rust/clean.png", "rust/marked.png") != declared
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("leaf_jpg.rf.0a1b2c3d4e5f.jpg", "leaf_jpg.rf.99ffe3aa01bc.jpg"),
+        ("P_9_JPG.rf.0a1b2c3d4e5f.jpg", "P_9_JPG_jpg.rf.99ffe3aa01bc.jpg"),
+        (
+            "38f440f1-c527-4d22-abf0-61bc2effa58b.jpg",
+            "38f440f1-c527-4d22-abf0-61bc2effa58b_90deg.jpg",
+        ),
+    ],
+)
+def test_augmented_exports_are_copies_by_their_names(add, audited, names):
+    for name in (*names, "other_jpg.rf.0a1b2c3d4e5f.jpg"):
+        add(f"rust/{name}")
+    photos = audited()
+    assert len({photos[f"rust/{name}"].copy_group for name in names}) == 1
+    assert len({photo.group for photo in photos.values()}) == len(photos) - 1
+
+
+@pytest.mark.parametrize(
+    ("shots", "pattern"),
+    [
+        ([25] * 10, "IMG_{frame:04}"),
+        ([10, 25, 10, 10, 12, 10, 10, 10], "{frame}"),
+        ([10, 14] * 10, "DSC{frame:05}"),
+        ([25, 10] * 4, "plant{leaf}_{frame}"),
+    ],
+)
+def test_no_leaf_of_many_shots_crosses_the_split(add, inspect, params, shots, pattern):
+    rng, shapes, leaf_of = random.Random(0), np.random.default_rng(0), {}
+    for leaf, count in enumerate(shots):
+        image = Image.fromarray(draw_leaf("blight", shapes)[0].clip(0, 255).astype(np.uint8))
+        for _ in range(count):
+            path = f"blight/{pattern.format(leaf=leaf, frame=len(leaf_of))}.jpg"
+            add(path, shot_again(image.resize((64, 64)), rng))
+            leaf_of[path] = leaf
+    placed, _ = place_photos(inspect().photos, SplitSettings.read(params))
+    own = [photo for photo in placed if photo.path in leaf_of]
+    assert len({(leaf_of[photo.path], photo.group) for photo in own}) == len(shots)
+    assert {photo.split for photo in own} == {"train", "val", "test"}
+
+
+def test_held_out_photos_beside_a_cut_are_counted(add, inspect, params):
+    for frame in range(120):
+        add(f"long/IMG_{frame}.bmp", side=32)
+    placed, summary = place_photos(inspect().photos, SplitSettings.read(params))
+    part = {int(p.path[9:-4]): p.split for p in placed if p.disease == "long"}
+    beside = Counter(
+        part[frame]
+        for frame in part
+        if any(part.get(other) == "train" for other in range(frame - 3, frame + 4))
+    )
+    assert beside["val"] > 0
+    assert summary.with_sibling_in_training == {"val": beside["val"], "test": beside["test"]}
+
+
+def test_a_leaf_on_a_sheet_is_plain_and_one_in_a_scene_is_not(add, audited):
+    rng = np.random.default_rng(0)
+    for name in ("white", "black", "royalblue", "peru", "scene"):
+        photo, leaf, _ = draw_leaf("rust", rng)
+        ground = (
+            add("spot/scene.png", side=128)
+            if name == "scene"
+            else Image.new("RGB", (128, 128), name)
+        )
+        pixels = np.where(leaf[..., None], photo, ground).clip(0, 255).astype(np.uint8)
+        add(f"spot/{name}.png", Image.fromarray(pixels))
+    assert {path[5:-4] for path, photo in audited().items() if photo.plain} == {
+        *("white", "black", "royalblue", "peru")
+    }
+
+
+def test_a_photo_saved_again_is_seen_before(add, audited):
+    add("spot/first.jpg", image := add("spot/first.jpg", side=400), quality=95)
+    add("spot/second.webp", image.resize((150, 150)).rotate(90), quality=60)
+    photos = audited()
+    first, others = photos.pop("spot/first.jpg"), list(photos.values())
+    seen = seen_before(others, marks_of([first]))
+    assert [p.path for p, known in zip(others, seen, strict=True) if known] == ["spot/second.webp"]
+    assert seen_before([first, others[0]], [first.digest]) == [True, False]
+
+
+def test_a_cut_off_fingerprint_is_taken_again(audited, tmp_path):
+    before = audited()
+    for file in (tmp_path / "pixels").glob("fingerprints-*/*/*"):
+        file.write_bytes(file.read_bytes()[:100])
+    assert audited() == before
 
 
 def test_blank_and_thin_photos_are_no_copies(add, audited):
@@ -74,7 +181,6 @@ def test_blank_and_thin_photos_are_no_copies(add, audited):
             "38f440f1-c527-4d22-abf0-61bc2effa58b___RS_HL 77.JPG",
             "50726baf-e64e-4fea-91f5-f5c908aa9737___RS_HL 78_flipLR.JPG",
         ),
-        ("P_9_jpg.rf.0a1b2c3d4e5f.jpg", "P_9_jpg.rf.99ffe3aa01bc.jpg"),
         ("IMG_20240131_095958.jpg", "IMG_20240131_100003.jpg"),
     ],
 )

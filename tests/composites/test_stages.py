@@ -1,19 +1,23 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
+from threading import get_ident
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
+from leaflab.composites.choose import plan_masks
 from leaflab.composites.stage import Composite, CompositeSummary
 from leaflab.core.devices import choose_device
 from leaflab.core.errors import LeaflabError
-from leaflab.core.records import PlacedPhoto, read_table
+from leaflab.core.records import PlacedPhoto, read_table, write_table
 from leaflab.core.settings import merged, read_params
 from leaflab.core.store import PhotoStore
 from leaflab.core.workspace import Workspace
 from leaflab.masks import network
-from leaflab.masks.stage import TRUSTED, MaskVerdict
+from leaflab.masks.stage import TRUSTED, MaskVerdict, MaskWeights
 from leaflab.masks.store import MaskStore
 from pipeline import audit, composite, fetch, segment, split
 
@@ -110,3 +114,42 @@ def test_real_masks_match_references_and_are_computed_once(tmp_path, monkeypatch
     masks.ensure(photos)
     monkeypatch.delattr(network, "SaliencyNet")
     run(tmp_path, ALL, **own, split={"by": "photo", "seed": 1}, composite={"backgrounds": 1})
+
+
+def test_a_cut_off_mask_is_made_again(demo):
+    before = (demo.results / "composites.jpg").read_bytes()
+    for file in open_masks(demo).folder.glob("*/*.png"):
+        file.write_bytes(file.read_bytes()[:-30])
+    run(demo.root, (segment, composite))
+    assert (demo.results / "composites.jpg").read_bytes() == before
+
+
+def test_a_class_without_masks_is_pasted_through_borrowed_ones(demo):
+    photos = read_table(demo.data / "split.jsonl", PlacedPhoto)
+    bare = {photo.digest for photo in photos if photo.disease == "healthy"}
+    verdicts = read_table(demo.data / "masks.jsonl", MaskVerdict)
+    write_table(demo.data / "masks.jsonl", [row for row in verdicts if row.digest not in bare])
+    run(demo.root, [composite])
+    plan, masks = read_table(demo.data / "composites.jsonl", Composite), open_masks(demo)
+    assert len(plan) == sum(photo.split == "train" for photo in photos)
+    row = next(row for row in plan if row.leaf.digest in bare)
+    assert np.array_equal(plan_masks(plan, photos, masks)(row.leaf), masks.mask(row.outline))
+
+
+def test_masks_obey_the_device_and_use_mps_from_one_thread(demo, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    weights = MaskWeights(network="u2netp", digest="")
+    masks = replace(open_masks(demo), folder=demo.root / "new", weights=weights, device="cuda")
+    photo = read_table(demo.data / "split.jsonl", PlacedPhoto)[0]
+    with pytest.raises(LeaflabError, match=r"train\.device is cuda"):
+        masks.ensure([photo.model_copy(update={"mask": None})])
+    with network.batch_threads(torch.device("mps")) as map_batches:
+        assert set(map_batches(lambda _: get_ident(), range(9))) == {get_ident()}
+
+
+def test_a_recipe_sets_its_own_composites(demo):
+    own = {PARAMS["recipe"]: {"composite": {"backgrounds": 0}}}
+    run(demo.root, [composite], recipes=own)
+    assert (
+        "in the recipe" in CompositeSummary.load(demo.data / "composite-summary.json").off_because
+    )

@@ -6,7 +6,8 @@ from leaflab.core.errors import LeaflabError
 from leaflab.core.records import PlacedPhoto, read_table, write_table
 from leaflab.core.settings import merged
 from leaflab.core.workspace import Workspace
-from leaflab.split.placement import check_split
+from leaflab.split.placement import check_split, place_photos
+from leaflab.split.stage import SplitSettings
 from pipeline import split as stage
 
 
@@ -155,3 +156,78 @@ def test_the_split_file_of_another_data_set_is_refused(lab, photos, place, tmp_p
             place(lab, split_file(tmp_path, rows))
     with pytest.raises(LeaflabError, match="is in both train and val"):
         place(lab, split_file(tmp_path, lab[:2] + lab))
+
+
+@pytest.mark.parametrize("options", [{}, {"held_out_only": True}])
+def test_no_sibling_of_a_photo_marked_for_testing_trains(lab, photos, place, options):
+    field = photos("a", [2] * 30, "field/", field=True)
+    field[:20:2] = [changed(photo, given_split="test") for photo in field[:20:2]]
+    lab[0] = changed(lab[0], given_split="test")
+    placed, _ = place(lab + field, field=options)
+    marked = {photo.group for photo in lab + field if photo.given_split}
+    assert {photo.split for photo in placed if photo.group in marked} <= {"test", "field"}
+    assert sum(photo.field and photo.group in marked for photo in placed) == 20
+
+
+def test_a_class_missing_from_validation_is_said(lab, photos, place):
+    assert not place(lab)[1].warnings
+    assert "c has no photos in val" in "\n".join(place(lab + photos("c", [8]))[1].lines())
+
+
+def test_labels_changed_in_a_split_file_are_refused(lab, params, tmp_path):
+    def place(label, corrected=()):
+        rows = [f"{p.path},{label(p)},{('train', 'val')[n % 2]}" for n, p in enumerate(lab)]
+        (tmp_path / "split.csv").write_text("\n".join(["path,disease,split", *rows]))
+        settings = SplitSettings.read(params)
+        return place_photos(lab, settings, tmp_path / "split.csv", corrected=corrected)[0]
+
+    def one_changed(photo):
+        return "b" if photo is lab[0] else photo.disease.upper()
+
+    with pytest.raises(LeaflabError, match=r"a/0-0\.jpg is 'b' there and 'a' in the data"):
+        place(one_changed)
+    assert place(one_changed, {lab[0].digest}) == place(lambda photo: ord(photo.disease))
+
+
+@pytest.fixture
+def sites(photos):
+    north = photos("a", [1] * 90, "north/", site="North")
+    return north + photos("a", [1] * 30, "south/", site="South", source="south")
+
+
+def test_a_site_is_held_out_whole(sites, place):
+    placed, summary = place(sites, test_sites="south")
+    assert summary.photos == {"train": 70, "val": 20, "test": 30}
+    assert all((photo.split == "test") == (photo.site == "South") for photo in placed)
+    with pytest.raises(LeaflabError, match="'west'; choose from: North, South"):
+        place(sites, test_sites=["west"])
+    with pytest.raises(LeaflabError, match="every site"):
+        place(sites, test_sites=["north", "south"])
+
+
+def test_a_folder_without_parts_gets_its_own_beside_one_with_parts(sites, place):
+    sites[:90] = [changed(p, given_split=("train", "val")[n % 2]) for n, p in enumerate(sites[:90])]
+    counts = Counter(photo.split for photo in place(sites)[0] if photo.site == "South")
+    assert counts == {"train": 21, "val": 6, "test": 3}
+
+
+def test_folds_test_every_leaf_once(photos, place):
+    rows = photos("a", [4] * 25, given_split="train") + photos("b", [1, 2] * 10, given_split="val")
+    tested = Counter()
+    for fold in range(5):
+        placed, _ = place(rows, folds=5, fold=fold)
+        assert len({(p.group, p.split) for p in placed}) == 45
+        assert Counter(p.disease for p in placed if p.split == "test") == {"a": 20, "b": 6}
+        assert {p.disease for p in placed if p.split == "val"} == {"a", "b"}
+        tested.update(photo.path for photo in placed if photo.split == "test")
+    assert tested == Counter(photo.path for photo in rows)
+    with pytest.raises(LeaflabError, match="the folds are 0 to 4"):
+        place(rows, folds=5, fold=5)
+
+
+def test_a_number_of_photos_is_even_by_class_and_the_same_for_any_split(lab, photos, place):
+    rows = lab + photos("c", [1] * 10)
+    (placed, summary), (other, _) = (place(rows, photos=70, by=by) for by in ("leaf", "photo"))
+    assert Counter(photo.disease for photo in placed) == {"a": 30, "b": 30, "c": 10}
+    assert [photo.path for photo in placed] == [photo.path for photo in other]
+    assert summary.method.endswith("70 of 110 photos") and not summary.dropped

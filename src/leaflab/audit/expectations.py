@@ -9,6 +9,7 @@ from typing import Any
 
 from leaflab.audit.stage import AuditSettings
 from leaflab.core.errors import LeaflabError
+from leaflab.core.names import some
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Check:
     found: str  # completes "but"
     expectation: str  # its name in Great Expectations
     arguments: Mapping[str, Any]
+    stops: bool = True  # or only warns
     passed: bool = False
 
     def __str__(self) -> str:
@@ -56,7 +58,7 @@ def between(column: str, rule: str, found: str, **limits: float) -> Check:
 
 
 def stop_on_failure(what: str, checks: Sequence[Check], advice: str) -> None:
-    if failed := [str(check) for check in checks if not check.passed]:
+    if failed := [str(check) for check in checks if check.stops and not check.passed]:
         raise LeaflabError(f"{what} failed: {'; '.join(failed)}. {advice}")
 
 
@@ -134,14 +136,15 @@ def _check_classes(counts: Mapping[str, int], settings: AuditSettings) -> list[C
         between(
             "photos",
             f"every class has at least {least} usable photos (audit.min_photos_per_class)",
-            ", ".join(by_size[: too_small or 1]),
+            some(by_size[: too_small or 1]),
             min_value=least,
         ),
-        between(
-            "imbalance",
+        Check(
             f"no class is over {most:g} times as large as another (audit.max_imbalance)",
             " and ".join(by_size[-1:] + by_size[:1]),
-            max_value=most,
+            "ExpectColumnValuesToBeBetween",
+            {"column": "imbalance", "max_value": most},
+            stops=False,  # a new disease starts with a handful of photos
         ),
     ]
     return validate(columns, checks)

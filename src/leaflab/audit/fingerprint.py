@@ -23,6 +23,7 @@ from leaflab.core.threads import map_in_order
 THUMBNAIL = 64
 KEYPOINTS = 64
 _KEYPOINT_AREA = 128 * 128
+_RANKS = (0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97)
 _EXIF_DIRECTORY, _TIME_TAKEN = 0x8769, 0x9003
 
 FINGERPRINT = np.dtype(
@@ -32,6 +33,7 @@ FINGERPRINT = np.dtype(
         ("taken", "<f8"),  # in seconds; NaN where the camera left no time
         ("grey", "u1", (THUMBNAIL, THUMBNAIL)),  # squashed, so that stretched copies agree
         ("colours", "<f4", 216),  # of unit length
+        ("tones", "<f4", 5 * len(_RANKS)),
         ("border", "u1", 24),  # the corners and the middle of each side
         ("plain", "?"),
         ("look", f"S{LOOK_LENGTH}"),
@@ -96,9 +98,24 @@ def _fingerprint(pixels: Pixels, taken: float) -> Fingerprints:
     record["grey"] = cv2.resize(grey, (THUMBNAIL, THUMBNAIL), interpolation=cv2.INTER_AREA)
     record["colours"] = np.sqrt(colours / colours.sum())
     record["border"] = pixels[rows * (height - 1) // 2, columns * (width - 1) // 2].ravel()
+    record["tones"] = _tones(pixels)
     record["look"], record["plain"] = look_of(pixels), is_plain(pixels)
     _add_keypoints(record, grey)
     return record
+
+
+def _tones(pixels: Pixels) -> NDArray[Any]:
+    """How hue, shade and grain are spread in the middle, whatever the turn or the exposure."""
+    side = min(pixels.shape[:2])
+    top, left = ((length - side) // 2 for length in pixels.shape[:2])
+    middle = pixels[top : top + side, left : left + side]
+    small = cv2.resize(middle, (THUMBNAIL, THUMBNAIL), interpolation=cv2.INTER_AREA)
+    red, green, blue = cv2.split(np.log(small.astype(np.float32) + 8))
+    y, x = np.ogrid[-1 : 1 : THUMBNAIL * 1j, -1 : 1 : THUMBNAIL * 1j]
+    disc = x * x + y * y < 0.5
+    grain = [abs(plane - cv2.GaussianBlur(plane, (0, 0), 1.5)) for plane in (green, red - green)]
+    planes = np.array([red - green, blue - green, green - green[disc].mean(), *grain])[:, disc]
+    return np.sort(planes)[:, (np.array(_RANKS) * disc.sum()).astype(int)].ravel()
 
 
 def _add_keypoints(record: Fingerprints, grey: NDArray[Any]) -> None:

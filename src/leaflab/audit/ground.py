@@ -61,6 +61,10 @@ class Probe:
     by_photo: float  # with a photo's siblings among those learned from, as in a random split
     by_leaf: float
 
+    @property
+    def gives_away(self) -> bool:
+        return self.by_leaf > self.chance + 0.1
+
 
 def probe_borders(photos: Sequence[AuditedPhoto], borders: NDArray[np.uint8]) -> Probe | None:
     """Each photo's class as its nearest neighbours vote. None where there is too little to ask."""

@@ -6,7 +6,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +24,12 @@ _MOST_OF_ONE_SHOT = 20
 _MOST_REPEATED = 0.2
 _FRAMES_APART = 3
 _SECONDS_APART = 20
+_MOST_NEARBY = 12  # on either side, so that a burst costs no more than its length
+_EXPORT_TAIL = re.compile(r"(_[a-z]{3,4}[.-]rf[.-][0-9a-z]{8,})+$")  # Roboflow's
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_MOST_EXPORTED = 50
+
+Run = Sequence[tuple[float, int]]  # photos by their frame or time, in order
 
 
 class Frame(NamedTuple):
@@ -41,6 +46,32 @@ def time_in_name(path: str) -> float | None:
     except ValueError:
         return None
     return moment.replace(tzinfo=UTC).timestamp() if moment else None
+
+
+def exported_copies(photos: Sequence[ListedPhoto]) -> list[tuple[str, str, str] | None]:
+    """What augmented copies of one photo share: its name before Roboflow's tail, or a UUID."""
+
+    def origin(photo: ListedPhoto) -> tuple[str, str, str] | None:
+        stem = _stem(photo)
+        if _EXPORT_TAIL.search(stem):
+            return photo.source, photo.disease, _EXPORT_TAIL.sub("", stem)
+        uuid = _UUID.search(stem)
+        # A UUID before a plain number names a session, and the number its shots.
+        if uuid and not re.fullmatch(r"\W*_?\d+", stem[uuid.end() :]):
+            return photo.source, photo.disease, uuid[0]
+        return None
+
+    keys = list(map(origin, photos))
+    counts, sizes = Counter(keys), Counter(photo.disease for photo in photos)
+    # Many unrelated photos may have been called `image`.
+    return [
+        key if key and counts[key] <= min(_MOST_EXPORTED, sizes[key[1]] / 3) else None
+        for key in keys
+    ]
+
+
+def _stem(photo: ListedPhoto) -> str:
+    return posixpath.splitext(posixpath.basename(photo.path))[0].casefold()
 
 
 def read_frames(photos: Sequence[ListedPhoto]) -> dict[int, Frame]:
@@ -67,7 +98,7 @@ def read_frames(photos: Sequence[ListedPhoto]) -> dict[int, Frame]:
 def _readings(photo: ListedPhoto) -> list[Frame]:
     if time_in_name(photo.path) is not None:
         return []
-    name = _RANDOM_ID.sub("", posixpath.splitext(posixpath.basename(photo.path))[0].casefold())
+    name = _RANDOM_ID.sub("", _EXPORT_TAIL.sub("", _stem(photo)))
     return [
         Frame(f"{photo.source}/{name[: number.start()]}", int(number[0]), name[number.end() :])
         for number in _NUMBER.finditer(name)
@@ -97,16 +128,26 @@ def _apart_where_restarted(
 
 def neighbour_pairs(
     photos: Sequence[ListedPhoto], frames: Mapping[int, Frame], prints: Fingerprints
-) -> list[tuple[int, int]]:
-    """The most alike first, so that a long run is cut where the leaf changes."""
-    pairs = {*_by_frame(photos, frames, prints), *_by_time(photos, prints)}
-    colours = prints["colours"]
-    return sorted(pairs, key=lambda pair: (-float(colours[pair[0]] @ colours[pair[1]]), pair))
+) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
+    """Each shot with the next one, and with all that follow within a few frames or seconds."""
+    runs = [(run, _FRAMES_APART) for run in _by_frame(photos, frames, prints)]
+    runs += [(run, _SECONDS_APART) for run in _by_time(photos, prints)]
+
+    def pairs(reach: int) -> list[tuple[int, int]]:
+        return [
+            (first, second)
+            for run, limit in runs
+            for at, (earlier, first) in enumerate(run, 1)
+            for later, second in run[at : at + reach]
+            if later - earlier <= limit
+        ]
+
+    return pairs(1), pairs(_MOST_NEARBY)
 
 
 def _by_frame(
     photos: Sequence[ListedPhoto], frames: Mapping[int, Frame], prints: Fingerprints
-) -> Iterator[tuple[int, int]]:
+) -> Iterator[Run]:
     runs = defaultdict(list)
     for index, frame in frames.items():
         runs[frame.series, photos[index].disease].append((frame.number, index))
@@ -114,29 +155,25 @@ def _by_frame(
         run.sort()
         # Bare numbers are as often a download's order as a camera's.
         if not series.endswith("/") or _in_shooting_order([index for _, index in run], prints):
-            yield from _close(run, _FRAMES_APART)
+            yield run
 
 
 def _in_shooting_order(indices: list[int], prints: Fingerprints) -> bool:
-    colours = prints["colours"][indices]
-    next_door, far = (
-        np.median(1 - (colours * np.roll(colours, step, axis=0)).sum(1))
-        for step in (1, len(indices) // 2)
-    )
-    return bool(next_door < 0.6 * far)
+    tones = prints["tones"][indices]
+    for points in (prints["colours"][indices], tones / (tones.std(0) + 1e-3)):
+        next_door, far = (
+            np.median(((points - np.roll(points, step, axis=0)) ** 2).sum(1))
+            for step in (1, len(indices) // 2)
+        )
+        if next_door < 0.6 * far:
+            return True
+    return False
 
 
-def _by_time(photos: Sequence[ListedPhoto], prints: Fingerprints) -> Iterator[tuple[int, int]]:
+def _by_time(photos: Sequence[ListedPhoto], prints: Fingerprints) -> Iterator[Run]:
     runs = defaultdict(list)
     for index, (photo, tagged) in enumerate(zip(photos, prints["taken"].tolist(), strict=True)):
         taken = time_in_name(photo.path) if math.isnan(tagged) else tagged
         if taken is not None:
             runs[photo.source, photo.disease].append((taken, index))
-    for run in runs.values():
-        yield from _close(sorted(run), _SECONDS_APART)
-
-
-def _close(run: Sequence[tuple[float, int]], limit: float) -> Iterator[tuple[int, int]]:
-    for (earlier, first), (later, second) in pairwise(run):
-        if later - earlier <= limit:
-            yield first, second
+    return map(sorted, runs.values())

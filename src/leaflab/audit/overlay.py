@@ -26,6 +26,9 @@ _CENTRE = np.s_[THUMBNAIL // 4 : -THUMBNAIL // 4, THUMBNAIL // 4 : -THUMBNAIL //
 _WINDOW = (7, 7)
 _NOISE = 1.0  # in squared grey levels: what compression does to a flat patch
 _LEAST_PIXELS = 200
+_MOST_SHAKE = 3  # of a fixed camera, in the thumbnail's pixels
+_CHANGE = 6  # in grey levels
+_LEAST_CHANGED, _MOST_CHANGED = 3, 0.2 * THUMBNAIL**2
 
 
 def keypoint_mapping(first: Fingerprints, second: Fingerprints, mirrored: bool) -> Affine | None:
@@ -90,6 +93,25 @@ def overlay(first: Grey, second: Grey, mapping: Affine) -> Fit:
     except cv2.error:  # it did not converge
         return rough
     return max(rough, fit(cv2.invertAffineTransform(back)))
+
+
+def differs_in_one_place(first: Grey, second: Grey, mapping: Affine) -> bool:
+    """Whether two photos have the same framing and are the same but for a small part."""
+    corners = np.array([[0, 0, THUMBNAIL], [0, THUMBNAIL, 0], [1, 1, 1]])
+    if abs(mapping @ corners - corners[:2]).max() > _MOST_SHAKE:
+        return False
+    laid = cv2.warpAffine(first, mapping, _SIZE, None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+    inner = np.s_[_MOST_SHAKE:-_MOST_SHAKE, _MOST_SHAKE:-_MOST_SHAKE]
+    a, b = _blurred(laid, 0.6)[inner], _blurred(second, 0.6)[inner]
+    gap = b - a
+    gap -= np.median(gap)
+    terms = np.stack([np.ones_like(a), a, a * a / 255], axis=2)
+    for _ in range(2):  # a change of exposure, fitted to the parts that agree
+        calm = abs(gap) <= np.quantile(abs(gap), 0.9)
+        gap = b - terms @ np.linalg.lstsq(terms[calm], b[calm], rcond=1e-4)[0]
+    # Resizing moves an edge by a fraction of a pixel.
+    edges = np.minimum(*(cv2.morphologyEx(x, cv2.MORPH_GRADIENT, np.ones((3, 3))) for x in (a, b)))
+    return bool(_LEAST_CHANGED <= (abs(gap) > _CHANGE + 0.15 * edges).sum() <= _MOST_CHANGED)
 
 
 def _blurred(image: Grey, radius: float) -> Grey:

@@ -1,9 +1,10 @@
-"""Settings of the audit stage."""
+"""The audit stage's settings and its summary."""
 
 from typing import Annotated, Self
 
 from pydantic import Field, PositiveInt
 
+from leaflab.core.records import Record
 from leaflab.core.settings import Params, Section, Share
 
 
@@ -17,3 +18,7 @@ class AuditSettings(Section):
     @classmethod
     def read(cls, params: Params) -> Self:
         return cls.parse(params.get("audit"), "audit")
+
+
+class AuditSummary(Record):
+    warnings: tuple[str, ...] = ()  # whole sentences
