@@ -11,7 +11,7 @@ import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from altered_copies import ALTERATIONS
+from altered_copies import ALTERATIONS, shot_again
 from PIL import Image
 
 from leaflab.audit.inspection import Inspection
@@ -22,7 +22,7 @@ from leaflab.core.store import PhotoStore
 from leaflab.core.workspace import Workspace
 from leaflab.sources.own import read_own
 from leaflab.sources.stage import LabelSettings
-from leaflab.split.placement import place_photos
+from leaflab.split.placement import may_show_a_training_leaf, place_photos
 from leaflab.split.stage import SplitSettings
 
 PARAMS = read_params(Path(__file__).parents[1] / "params.yaml")
@@ -41,8 +41,8 @@ def placed(photos: list[AuditedPhoto], **split: object) -> list[PlacedPhoto]:
     return place_photos(photos, SplitSettings.read(merged(PARAMS, {"split": split})))[0]
 
 
-def neighbours_in_training(photos: list[PlacedPhoto]) -> float:
-    """The share of test photos with a frame within 3, read from the names without leaflab."""
+def neighbours_in_training(photos: list[PlacedPhoto]) -> int:
+    """The test photos with a frame within 3, read from the names without leaflab."""
     frames = {
         photo: (photo.disease, found[1], float(found[2]))
         for photo in photos
@@ -53,27 +53,37 @@ def neighbours_in_training(photos: list[PlacedPhoto]) -> float:
         if photo.split == "train":
             trained[disease, series].append(number)
     test = [frames.get(photo, ("", "", 0)) for photo in photos if photo.split == "test"]
-    return sum(any(abs(n - f[2]) <= 3 for n in trained[f[:2]]) for f in test) / len(test)
+    return sum(any(abs(n - f[2]) <= 3 for n in trained[f[:2]]) for f in test)
 
 
 def measure_frames(photos: list[AuditedPhoto]) -> None:
     for by in ("leaf", "photo"):
-        shares = [neighbours_in_training(placed(photos, by=by, seed=seed)) for seed in SEEDS]
-        print(f"by {by}: test photos with a frame within 3 in training, seeds 0 to 4:", end=" ")
-        print(", ".join(f"{share:.1%}" for share in shares))
+        for seed in SEEDS:
+            split = placed(photos, by=by, seed=seed)
+            said = sum(photo.split == "test" for photo in may_show_a_training_leaf(split))
+            print(
+                f"by {by}, seed {seed}: of {sum(photo.split == 'test' for photo in split)} test "
+                f"photos, {neighbours_in_training(split)} have a frame within 3 in training, "
+                f"and leaflab counts {said}"
+            )
 
 
-def measure_growth(folder: Path, photos: list[AuditedPhoto]) -> None:
-    after = {photo.path: photo.split for photo in placed(photos)}
-    moved = []
-    for seed in SEEDS:
-        withheld = [folder / photo.path for photo in random.Random(seed).sample(photos, 10)]
-        for file in withheld:
-            file.rename(file.with_name(f".{file.name}"))
-        moved.append(sum(after[photo.path] != photo.split for photo in placed(audited(folder))))
-        for file in withheld:
-            file.with_name(f".{file.name}").rename(file)
-    print(f"adding 10 photos to {len(photos) - 10} moved this many others, in 5 trials: {moved}")
+def measure_many_shots(source: Path, folder: Path) -> None:
+    """8 to 20 leaves a class, each shot 10 to 25 times, numbered without a gap."""
+    rng, leaf_of = random.Random(2), {}
+    for disease in sorted(source.iterdir()):
+        (folder / disease.name).mkdir(parents=True)
+        files = sorted(disease.iterdir(), key=lambda file: file.name.split("___")[-1])
+        count = rng.randint(8, 20)
+        for file in files[7 :: len(files) // count][:count]:
+            with Image.open(file) as image:
+                for _ in range(rng.randint(10, 25)):
+                    path = f"{disease.name}/IMG_{len(leaf_of):04}.jpg"
+                    shot_again(image.convert("RGB"), rng).save(folder / path)
+                    leaf_of[path] = file
+    photos = audited(folder)
+    groups = Counter(leaf for leaf, _ in {(leaf_of[photo.path], photo.group) for photo in photos})
+    print(f"leaves in several groups: {sum(n > 1 for n in groups.values())} of {len(groups)}")
 
 
 def measure_planted(folder: Path, originals: list[AuditedPhoto]) -> None:
@@ -112,7 +122,7 @@ def main() -> None:
                 shutil.copyfile(file, folder / disease.name / file.name)
         photos = audited(folder)
         measure_frames(photos)
-        measure_growth(folder, photos)
+        measure_many_shots(folder, Path(scratch, "shots"))
         measure_planted(folder, photos)
 
 

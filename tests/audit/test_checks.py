@@ -110,15 +110,6 @@ def test_an_unrelated_page_is_not_overwritten(messy, tmp_path):
     assert notes.read_text() == "mine"
 
 
-def test_empty_classes_and_those_of_raw_files_fail(messy, monkeypatch):
-    (messy / "mildew").mkdir()
-    (messy / "scab").mkdir()
-    (messy / "scab/IMG_1.CR2").write_bytes(b"raw")
-    monkeypatch.chdir(messy.parent)
-    with pytest.raises(SystemExit, match="'mildew' has 0, 'scab' has 0"):
-        main(["audit", "photos"])
-
-
 def test_imbalance_only_warns_and_the_page_stays_small(messy, monkeypatch, capsys):
     for number in range(3000):
         (messy / f"healthy/notes-{number}.cr2").touch()

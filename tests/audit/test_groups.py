@@ -76,7 +76,7 @@ def test_a_marked_copy_is_one_unless_its_leaf_is_declared_another(add, audited, 
     "names",
     [
         ("leaf_jpg.rf.0a1b2c3d4e5f.jpg", "leaf_jpg.rf.99ffe3aa01bc.jpg"),
-        ("P_9_JPG.rf.0a1b2c3d4e5f.jpg", "P_9_JPG_jpg.rf.99ffe3aa01bc.jpg"),
+        ("P_9_JPG.rf.0a1b2c3d4e5f.jpg", "P_9_JPG-rf-0a1b2c3d4e5f_jpg.rf.99ffe3aa01bc.jpg"),
         (
             "38f440f1-c527-4d22-abf0-61bc2effa58b.jpg",
             "38f440f1-c527-4d22-abf0-61bc2effa58b_90deg.jpg",

@@ -42,10 +42,10 @@ def photos():
 
 @pytest.fixture(scope="session")
 def place(params):
-    def place(photos, file=None, field=None, kept=None, **split):
+    def place(rows, file=None, field=None, kept=None, **split):
         settings = SplitSettings.read(
             merged(params, {"split": split, "field": {"train": True} | (field or {})})
         )
-        return place_photos(photos, settings, file, kept)
+        return place_photos(rows, settings, file, kept)
 
     return place

@@ -13,7 +13,7 @@ from leaflab.core.records import AuditedPhoto, PlacedPhoto, Record, read_table
 from leaflab.core.settings import Params
 from leaflab.core.tables import read_rows, write_csv
 from leaflab.core.workspace import Workspace
-from leaflab.split.parts import WITHOUT_FIELD, Parts
+from leaflab.split.parts import PRECEDENCE, WITHOUT_FIELD, Parts
 from leaflab.split.stage import SplitSettings
 
 FOLDER = "splits"
@@ -32,7 +32,11 @@ class RunParts(Record):
     @classmethod
     def of(cls, parts: Parts, params: Params) -> "RunParts":
         file = record_name(params)
-        rows = {photo.digest: (part, photo.path) for photo, part in parts.items()}
+        # Of two copies in different parts, the held-out one stays.
+        order = sorted(
+            parts, key=lambda photo: (photo.digest, PRECEDENCE[parts[photo]], photo.path)
+        )
+        rows = {photo.digest: (parts[photo], photo.path) for photo in order}
         return cls(file=file, rows=rows if file else {})
 
     def add_to_record(self, root: Path, overrule: bool) -> None:
