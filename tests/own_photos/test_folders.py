@@ -127,7 +127,8 @@ def test_what_leaflab_wrote_is_no_class(read):
     heat = ["looks/IMG_1-0a1b2c3d.jpg", "shown/.heat-maps", "shown/other-0a1b2c3d.jpg"]
     project = ["p/dvc.yaml", "p/results/composites.jpg", "p/mlruns/1/x/composites.jpg"]
     others = ["scored/report.html", "scored/metrics.json", "scored/1.png"]
-    others += ["phone/app.webmanifest", "phone/icon.png", "env/pyvenv.cfg", "env/lib/cat.png"]
+    others += ["phone/manifest.json", "phone/index.html", "phone/icon.png"]
+    others += ["env/pyvenv.cfg", "env/lib/cat.png"]
     listing = read(own + heat + project + others)
     assert [photo.path for photo in listing.photos] == sorted(own)
     assert listing.labels.classes == ("a", "b") and not listing.unlabelled

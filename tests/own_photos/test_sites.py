@@ -140,3 +140,16 @@ def test_a_correction_to_an_unknown_grade_is_refused(write, listed):
     write({"corrections.csv": "path,disease,severity\n2,,7\n3,,bad\n"}, ".")
     with pytest.raises(LeaflabError, match=r"'7' \(2\), 'bad' \(3\) is none of the grades 0, 1, 2"):
         listed("north")
+
+
+@pytest.mark.parametrize(("label", "found"), [('"rust","2"', [("rust", 2, "plot 4")]), (",", [])])
+def test_a_phone_notebook_gives_only_what_the_scout_confirmed(write, listed, label, found):
+    write(FARM, "north")
+    table = (
+        "\ufefffile,disease,severity,site,guess,guess_status,guess_confidence,guess_severity\r\n"
+    )
+    table += f'"photos/a.jpg",{label},"plot 4","scab","ok",1,"0"\r\n'
+    folder = write({"notebook.csv": table, "photos/a.jpg": None}, "notebook")
+    listing = listed(["north", shutil.make_archive(str(folder), "zip", folder)])
+    assert [(p.disease, p.severity, p.site) for p in listing.photos[4:]] == found
+    assert len(listing.unlabelled) == 1 - len(found)

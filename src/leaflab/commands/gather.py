@@ -17,7 +17,7 @@ from leaflab.sources.archives import building
 from leaflab.sources.catalogue import find_dataset
 from leaflab.sources.remote import Locator, Source
 from leaflab.sources.stage import FetchSettings
-from leaflab.training.stage import TrainSettings
+from leaflab.training.stage import TrainSettings, chosen_models
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,10 +30,11 @@ def run(arguments: argparse.Namespace) -> None:
     params, mirror = read_params(), arguments.folder.expanduser().resolve()
     settings, composite = FetchSettings.read(params), CompositeSettings.read(params)
     entries = [find_dataset(name) for name in arguments.dataset or [settings.dataset]]
-    models = [
-        TrainSettings.read({**params, "model": name})
-        for name in arguments.model or [params.get("model")]
-    ]
+    # Which of an `auto` pair trains depends on the photos, so the other host gets both.
+    typed = arguments.model or [params.get("model")]
+    choices = [chosen_models({**params, "model": name}) for name in typed]
+    names = dict.fromkeys(name for choice in choices for name in (choice.lab, choice.field))
+    models = [TrainSettings.read({**params, "model": name}) for name in names]
     # `mirror` is passed over: it may already name the folder that is being filled.
     locator = Locator(Workspace.current(), None)
     sources = [runtime.SOURCE, *(source for entry in entries for source in entry.sources)]

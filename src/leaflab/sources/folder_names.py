@@ -36,6 +36,8 @@ _DERIVED = re.compile(
 )
 _ONLY_A_PART = re.compile(rf"{_HOLDS}*({_PART}){_HOLDS}*(?:{_YEAR})?")
 _PART_AS_A_WORD = re.compile(rf"(?:^|[ _.-]+)({_PART})(?:[ _.-]+|$)", re.IGNORECASE)
+# Two files by which a report, the phone app and a Python environment are known.
+_MARKS = {"report.html": "metrics.json", "manifest.json": "index.html", "pyvenv.cfg": "pyvenv.cfg"}
 _HEAT_MAP = re.compile(r"(.*)-[0-9a-f]{8}\.jpg")
 
 
@@ -106,13 +108,13 @@ def derived_files(folder: Path, files: Collection[str], photos: Collection[str])
 
 
 def _made_by_programs(files: Collection[str]) -> tuple[str, ...]:
-    """A project's results, a report, the phone app and a Python environment, by their files."""
+    """How the paths in such folders start."""
     starts = []
     for file in files:
         directory, name = posixpath.split(file)
-        is_report = name == "report.html" and posixpath.join(directory, "metrics.json") in files
+        is_marked = name in _MARKS and posixpath.join(directory, _MARKS[name]) in files
         if name == "dvc.yaml":
             starts += [posixpath.join(directory, made, "") for made in ("results", "mlruns")]
-        elif directory and (is_report or name == "pyvenv.cfg" or name.endswith(".webmanifest")):
+        elif directory and is_marked:
             starts.append(f"{directory}/")
     return tuple(starts)

@@ -121,8 +121,10 @@ def _with_file_column(grid: Grid) -> Grid:
 def _with_marked_classes(grid: Grid) -> Grid:
     """Where each class has a column of 0 and 1, add a column with the names of those marked."""
     header, known = grid.cells[grid.top], grid.columns
-    if "disease" in known and not set(map(folded, set(_column(grid, known["disease"])))) <= _MARKS:
-        return grid
+    if "disease" in known:
+        labels = set(map(folded, set(_column(grid, known["disease"]))))
+        if labels <= {""} or not labels <= _MARKS:
+            return grid
     others = [at for name, at in known.items() if name != "disease"]
     free = [at for at, heading in enumerate(header) if tidy(heading) and at not in others]
     values = {at: set(map(folded, set(_column(grid, at)))) for at in free}
@@ -140,9 +142,9 @@ def _with_marked_classes(grid: Grid) -> Grid:
         least = len(counts) * (0.3 if len(classes) == len(free) else 0.9)
     if not counts or counts.count(1) < least:
         return grid
-    labels = [AND.join(sorted(n for n in names if not is_unlabelled(n))) for names in marked]
+    joined = [AND.join(sorted(n for n in names if not is_unlabelled(n))) for names in marked]
     cells = [
         ["marked classes" if row == header else label, *row]
-        for row, label in zip(grid.cells, labels, strict=True)
+        for row, label in zip(grid.cells, joined, strict=True)
     ]
     return Grid(cells, grid.top, {name: at + 1 for name, at in known.items()} | {"disease": 0})

@@ -46,7 +46,10 @@ def read_severity(
 
     `places` says where each text stands; the other two hold the texts that such photos have.
     """
-    missing = _MISSING - {folded(name) for name in settings.order or ()}
+    missing = _MISSING
+    if settings.order:  # which need not name the grade that is put in front for healthy leaves
+        of_no_disease = _NO_LESIONS - set(map(folded, of_diseased))
+        missing = (missing | of_no_disease) - set(map(folded, settings.order))
     places = {text: place for text, place in places.items() if folded(text) not in missing}
     if not places:
         return None
@@ -55,7 +58,8 @@ def read_severity(
     elif settings.unit in ("fraction", "percent") or any("%" in folded(text) for text in places):
         return _as_shares(places, settings)
     else:
-        scale, grades = _as_numbered_grades(places, declared=settings.unit == "grade")
+        says_so = all(_number(text) is None for text in places)  # as `grade 3` and `III` do
+        scale, grades = _as_numbered_grades(places, declared=settings.unit == "grade" or says_so)
 
     # Healthy leaves need grade 0 to themselves: "healthy, mild" would be no answer.
     healthy, diseased = (
@@ -101,6 +105,10 @@ def _number(text: str) -> Decimal | None:
 def _as_shares(places: Mapping[str, str], settings: SeveritySettings) -> Grading:
     unit = settings.unit or "percent"
     whole = 100 if unit == "percent" else 1
+    # The phone notebook writes a grade so, since a bare 2 would be 2 %.
+    names = {f"grade {grade}": grade for grade in range(len(settings.limits) + 1)}
+    named = {text: names[folded(text)] for text in places if folded(text) in names}
+    places = {text: place for text, place in places.items() if text not in named}
     signed = [text for text in places if "%" in folded(text)]
     if unit != "percent":
         _refuse(places, signed, f"is a percentage; labels.severity.unit is {unit}")
@@ -113,7 +121,7 @@ def _as_shares(places: Mapping[str, str], settings: SeveritySettings) -> Grading
             "lacks the % that others have; add it, or set labels.severity.unit to percent",
         )
     grades = {t: grade_of_share(float(n / whole), settings.limits) for t, n in numbers.items()}
-    return share_scale(unit, settings.limits), grades
+    return share_scale(unit, settings.limits), grades | named
 
 
 def _grade_number(text: str) -> Decimal | None:
