@@ -1,0 +1,1 @@
+"""The labelling page: which photos to look at first, and the decisions made about them."""
