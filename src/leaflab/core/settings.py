@@ -15,9 +15,13 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 def read_params(path: Path = Path("params.yaml")) -> dict[str, Any]:
+    return parse_params(path.read_bytes(), path)
+
+
+def parse_params(content: str | bytes, path: Path = Path("params.yaml")) -> dict[str, Any]:
     """YAML 1.2, like DVC: PyYAML would read the ratio 9:1 as the number 541."""
     try:
-        params = YAML(typ="safe", pure=True).load(path)
+        params = YAML(typ="safe", pure=True).load(content)
     except YAMLError as error:
         raise LeaflabError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(params, dict):
@@ -32,6 +36,15 @@ def merged(base: Params, changes: Params) -> dict[str, Any]:
         nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
         result[key] = merged(base[key], value) if nested else value
     return result
+
+
+def dotted(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """{"val": {"disease": {"accuracy": 1}}} as {"val.disease.accuracy": 1}."""
+    flat = {}
+    for key, value in nested.items():
+        name = f"{prefix}{key}"
+        flat.update(dotted(value, f"{name}.") if isinstance(value, Mapping) else {name: value})
+    return flat
 
 
 class Section(BaseModel):
@@ -58,6 +71,8 @@ class Section(BaseModel):
             reason = fault["msg"].removeprefix("Value error, ")
             if fault["type"] not in ("value_error", "missing"):
                 reason += f", not {fault['input']!r}"
+            if fault["type"] == "missing":
+                reason = "this setting is missing; `leaflab upgrade` adds it to an older file"
             raise LeaflabError(f"params.yaml: {name + ': ' if name else ''}{reason}") from None
 
     @classmethod
