@@ -3,20 +3,24 @@
 stages:
   # Runs every time, to check the settings and notice new photos, code or a new teacher.
   fetch:
-    cmd:
-      - python -m pipeline.fetch
-      - python -m pipeline.teacher
+    cmd: python -m pipeline.fetch
     always_changed: true
     outs:
       - data/backgrounds.jsonl
       - data/code
+      - data/composite-settings.json
       - data/dataset.json
       - data/labels.json
       - data/listing.jsonl
       - data/mask-weights.jsonl
+      - data/model.json
+      - data/pretrained.digest
       - data/split-file.digest
-      - data/teacher.safetensors
       - data/unlisted.jsonl
+      # These stay between runs, since training replaces what they may be copied from.
+      - data/earlier-models.json: {persist: true}
+      - data/start.safetensors: {persist: true}
+      - data/teacher.safetensors: {persist: true}
 
   audit:
     cmd: python -m pipeline.audit
@@ -28,24 +32,26 @@ stages:
       - data/unlisted.jsonl
       - data/code/audit.digest
     outs:
+      - data/audit-summary.json
       - data/photos.jsonl
       - results/audit.html
 
   split:
     cmd: python -m pipeline.split
-    params: [split, field]
+    params: [split, field, dataset]
     deps:
       - data/photos.jsonl
       - data/split-file.digest
       - data/code/split.digest
     outs:
+      - data/parts.json
       - data/split-summary.json
       - data/split.jsonl
-      - results/split.csv
+      - data/split-table.csv  # copied to results/split.csv, where DVC would destroy an edit
 
   segment:
     cmd: python -m pipeline.segment
-    params: [audit.photo_size]
+    params: [audit.photo_size, segment.photos]
     deps:
       - data/mask-weights.jsonl
       - data/photos.jsonl
@@ -58,6 +64,7 @@ stages:
     params: [composite, audit.photo_size]
     deps:
       - data/backgrounds.jsonl
+      - data/composite-settings.json
       - data/dataset.json
       - data/mask-weights.jsonl
       - data/masks.jsonl
@@ -75,7 +82,10 @@ stages:
       - data/composites.jsonl
       - data/labels.json
       - data/mask-weights.jsonl
+      - data/model.json
+      - data/pretrained.digest
       - data/split.jsonl
+      - data/start.safetensors
       - data/teacher.safetensors
       - data/code/train.digest
     outs:
@@ -99,8 +109,10 @@ stages:
   evaluate:
     cmd: python -m pipeline.evaluate
     deps:
+      - data/audit-summary.json
       - data/composite-summary.json
       - data/dataset.json
+      - data/photos.jsonl
       - data/split-summary.json
       - data/split.jsonl
       - results/export.json
@@ -108,12 +120,12 @@ stages:
       - results/training.json
       - data/code/evaluate.digest
     outs:
+      - data/report-page.html
       - results/charts
       - results/metrics.json
       - results/per-class.csv
       - results/plots/confusion
       - results/predictions.csv
-      - results/report.html
 
   # Runs every time, since DVC's run cache would skip it for a new or wiped MLflow store.
   register:
@@ -121,10 +133,13 @@ stages:
     always_changed: true
     params: [gates]
     deps:
+      - data/report-page.html
+      - data/split-table.csv
       - results/metrics.json
       - results/model.onnx
-      - results/report.html
       - results/weights.safetensors
+    outs:
+      - results/report.html  # the page, with what the gates and the registry said
 
 metrics:
   - results/metrics.json

@@ -1,38 +1,69 @@
-"""Copy the weights that `train.teacher` stands for today, since an alias can move at any time."""
+"""Copy the weights that `train.teacher` and `train.start` stand for. The fetch stage runs this.
 
+Training reads the copies, so an address may name an alias that moves, or the weights in results/.
+"""
+
+import json
 from pathlib import Path
 
 from leaflab.core.errors import LeaflabError
-from leaflab.core.files import write_bytes
+from leaflab.core.files import digest_of, write_bytes, write_text
 from leaflab.core.settings import Params
 from leaflab.core.workspace import Workspace
-from pipeline import main
+from leaflab.projects.safety import refuse_written_place
+
+UNSET = (
+    b"none"  # DVC can't depend on a file that a setting may leave unset, and warns of an empty one
+)
+LAST_WEIGHTS = "results/weights.safetensors"
 
 
-def _teacher_file(params: Params, workspace: Workspace) -> Path | None:
-    name = params["train"]["teacher"]
-    if not name:
-        return None
-    if name.startswith("models:/"):
-        from leaflab.tracking.registry import weights_file
-
-        return weights_file(name)
-    file = workspace.resolve(name)
-    if file.is_relative_to((workspace.root / workspace.results).resolve()):
-        raise LeaflabError(
-            f"train.teacher is {name}, which this training would replace; "
-            "copy it elsewhere, or name a registered model as models:/<name>@champion"
+def copy_earlier_models(params: Params, workspace: Workspace) -> None:
+    note = workspace.data / "earlier-models.json"
+    try:
+        before = json.loads(note.read_bytes())
+    except (FileNotFoundError, ValueError):
+        before = {}
+    now = {"inputs": _training_inputs(params, workspace)}
+    for role in ("teacher", "start"):
+        address = now[role] = params["train"].get(role)
+        copy = workspace.data / f"{role}.safetensors"
+        if not address:
+            write_bytes(copy, UNSET)
+            continue
+        file, last = (
+            _find(f"train.{role}", address, workspace),
+            workspace.results / "weights.safetensors",
         )
-    if not file.is_file():
-        raise LeaflabError(f"train.teacher: there is no file {file}")
+        copied = before.get(role) == address and copy.exists()
+        if not file.is_file():
+            # A training that was cut off has removed the last weights.
+            if not (copied and file == workspace.resolve(LAST_WEIGHTS)):
+                raise LeaflabError(f"train.{role}: there is no file {file}")
+            continue
+        # Once trained, the new model may be what the address names: that must rerun nothing.
+        moves = address.startswith("models:/") or file == workspace.resolve(LAST_WEIGHTS)
+        content = file.read_bytes()
+        trained = moves and last.exists() and last.read_bytes() == content
+        if not (copied and trained and before["inputs"] == now["inputs"]):
+            write_bytes(copy, content)
+    write_text(note, json.dumps(now))
+
+
+def _find(setting: str, address: str, workspace: Workspace) -> Path:
+    if address.startswith("models:/"):
+        from leaflab.tracking.registry import weights_file  # slow: it imports MLflow
+
+        return weights_file(address)
+    file = workspace.resolve(address)
+    if file != workspace.resolve(LAST_WEIGHTS):
+        refuse_written_place(setting, file, workspace)
     return file
 
 
-def run(params: Params, workspace: Workspace) -> None:
-    file = _teacher_file(params, workspace)
-    # DVC can't depend on a file that a setting may leave unset, and warns of an empty one.
-    write_bytes(workspace.data / "teacher.safetensors", file.read_bytes() if file else b"none")
-
-
-if __name__ == "__main__":
-    main(run)
+def _training_inputs(params: Params, workspace: Workspace) -> str:
+    """The photos, their labels and the settings that a user changes to train anew."""
+    settings = [params[name] for name in ("audit", "split", "field", "segment")]
+    names = ("listing.jsonl", "model.json", "composite-settings.json")
+    files = [digest_of((workspace.data / name).read_bytes()) for name in names]
+    return digest_of(json.dumps([settings, files], sort_keys=True, default=str).encode())

@@ -1,32 +1,27 @@
 import shutil
 import subprocess
 import sys
+from functools import cache
 
 import pytest
 
-from leaflab.commands.init import MADE_BY_RUNS
-from tests.pipeline.project import ROOT, Project, draw_classes, install
-
-QUICK = {
-    "model": "shufflenetv2",
-    "composite": {"backgrounds": 0},
-    "train": {"epochs": 1, "image_size": 32, "batch_size": 8},
-    "recipes": {"fast": {"pretrained": False}},
-    "export": {"int8": False},
-    "gates": {"val": {"disease": {"accuracy": 0, "macro_f1": 0, "kappa": None}}},
-}
+from tests.pipeline.project import QUICK, ROOT, Project, draw_classes, install
 
 
 @pytest.fixture(scope="session")
 def checkout(tmp_path_factory):
     """The working tree as a committed repository."""
+    from leaflab.projects.template import default_text, filled_lock
+
     copy = Project(tmp_path_factory.mktemp("checkout"), ROOT)
-    for name in ("src", "pipeline", ".dvc"):
-        left_out = shutil.ignore_patterns(*MADE_BY_RUNS)
+    for name in ("src", "pipeline", "networks", ".dvc"):
+        left_out = shutil.ignore_patterns("__pycache__", "cache", "tmp", "config.local")
         shutil.copytree(ROOT / name, copy.folder / name, ignore=left_out)
-    for pattern in ("*.toml", "*.yaml", "README.md", ".*ignore", ".gitattributes"):
+    for pattern in ("*.toml", "*.txt", "dvc.yaml", "README.md", ".*ignore", ".gitattributes"):
         for file in ROOT.glob(pattern):
             shutil.copy(file, copy.folder)
+    (copy.folder / "params.yaml").write_bytes(default_text().encode())
+    (copy.folder / "dvc.lock").write_bytes(filled_lock((ROOT / "dvc.yaml").read_text()).encode())
     for words in (["init"], ["add", "."], ["commit", "-m", "Snapshot"]):
         copy.run("git", *words)
     return copy.folder
@@ -44,12 +39,33 @@ def wheel_scripts(checkout, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def project(wheel_scripts, tmp_path_factory):
-    """Made by the wheel's `leaflab init` and run once. Each test leaves it up to date."""
-    home = Project(tmp_path_factory.mktemp("home"), wheel_scripts)
-    draw_classes(home.folder / "我的 leaves", ["健康", "rust"])
-    home.run("leaflab", "init", "my project", "--photos", "我的 leaves")
-    project = Project(home.folder / "my project", wheel_scripts)
-    project.change_settings(QUICK)
-    assert len(project.reruns("repro")) == 7
+def git_scripts(checkout, tmp_path_factory):
+    return install(f"git+{checkout.as_uri()}", tmp_path_factory.mktemp("git") / "venv")
+
+
+@pytest.fixture(scope="session")
+def trained(request, checkout, tmp_path_factory):
+    """Gives the one project of a kind, run once. Each test leaves it up to date."""
+
+    @cache
+    def project(kind):
+        scripts = request.getfixturevalue("git_scripts" if kind == "git" else "wheel_scripts")
+        home = Project(tmp_path_factory.mktemp("home"), scripts)
+        draw_classes(home.folder / "我的 leaves", ["健康", "rust"])
+        project = Project(home.folder / "my project", scripts)
+        if kind == "repository":
+            home.run("git", "clone", checkout, "my project")
+            project.change_settings({"dataset": "own", "photos": "../我的 leaves"})
+        else:
+            home.run("leaflab", "init", "my project", "--photos", "我的 leaves")
+        project.change_settings(QUICK)
+        assert len(project.reruns("exp", "run")) == 7
+        assert "WARNING" not in project.output
+        return project
+
     return project
+
+
+@pytest.fixture
+def project(trained):
+    return trained("wheel")

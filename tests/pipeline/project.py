@@ -19,6 +19,14 @@ from ruamel.yaml import YAML
 from leaflab.core.settings import merged, read_params
 
 ROOT = Path(__file__).parents[2]
+QUICK = {
+    "model": "shufflenetv2",
+    "composite": {"backgrounds": 0},
+    "train": {"epochs": 1, "image_size": 32, "batch_size": 8},
+    "recipes": {"fast": {"pretrained": False}},
+    "export": {"int8": False},
+    "gates": {"val": {"disease": {"accuracy": 0, "macro_f1": 0, "kappa": None}}},
+}
 IDENTITY = {
     f"GIT_{role}_{name}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -30,9 +38,11 @@ IDENTITY = {
 class Project:
     folder: Path
     scripts: Path  # of the Python environment
+    output: str = ""  # of the last call of `reruns`
 
     def environment(self, **variables):
-        outer = {k: v for k, v in os.environ.items() if not k.startswith(("MLFLOW_", "LEAFLAB_"))}
+        ours = ("MLFLOW_", "LEAFLAB_", "PYTHONPATH")
+        outer = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
         path = os.pathsep.join([str(self.scripts), sysconfig.get_path("scripts"), outer["PATH"]])
         return {**outer, **IDENTITY, "PATH": path, **variables}
 
@@ -41,6 +51,7 @@ class Project:
         done = subprocess.run(
             [shutil.which(program, path=environment["PATH"]), *words],
             cwd=self.folder,
+            stdin=subprocess.DEVNULL,
             env=environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -52,11 +63,16 @@ class Project:
 
     def reruns(self, *words, **options):
         """The stages that a DVC command really ran, between the two that always run."""
-        first, *stages, last = re.findall(
-            r"Running stage '(\w+)'", self.run("dvc", *words, **options)
-        )
+        self.output = self.run("dvc", *words, **options)
+        first, *stages, last = re.findall(r"Running stage '(\w+)'", self.output)
         assert (first, last) == ("fetch", "register")
         return set(stages)
+
+    @property
+    def library(self):
+        """The folder of the leaflab that the stages import."""
+        own = self.folder / "src" / "leaflab"
+        return own if own.is_dir() else next(self.scripts.parent.glob("**/site-packages/leaflab"))
 
     def query(self, statement):
         with closing(sqlite3.connect(self.folder / "mlflow.db")) as database:

@@ -1,8 +1,12 @@
+import re
+
 import pytest
 
+from leaflab import __version__
 from leaflab.cli import main
-from leaflab.core.settings import read_params
-from tests.pipeline.project import ROOT, Project, install
+from leaflab.core.settings import parse_params, read_params
+from leaflab.projects.template import default_params
+from tests.pipeline.project import ROOT, Project
 
 
 def committed_files(folder):
@@ -11,27 +15,46 @@ def committed_files(folder):
     return {name: (folder / name).read_bytes() for name in project.run("git", "ls-files").split()}
 
 
-def test_a_wheel_and_a_git_url_give_the_repositorys_own_files(checkout, wheel_scripts, tmp_path):
-    expected = committed_files(checkout)
-    del expected["README.md"], expected["pyproject.toml"]
-    git_scripts = install(f"git+{checkout.as_uri()}", tmp_path / "venv")
-    for name, scripts in {"wheel": wheel_scripts, "git": git_scripts}.items():
-        Project(tmp_path, scripts).run("leaflab", "init", name)
-        assert committed_files(tmp_path / name) == expected
+def test_a_project_has_the_repositorys_stages_no_library_and_names_its_source(
+    checkout, wheel_scripts, git_scripts, tmp_path
+):
+    expected, head = committed_files(checkout), Project(checkout, ROOT).run("git", "rev-parse", "@")
+    sources = {
+        wheel_scripts: rf"file:///.*/leaflab-{__version__}-py3-none-any\.whl(#sha256=\w+)?",
+        git_scripts: re.escape(f"git+{checkout.as_uri()}@{head.strip()}"),
+    }
+    for index, (scripts, source) in enumerate(sources.items()):
+        home = Project(tmp_path, scripts)
+        assert home.run("leaflab", "--version").split() == ["leaflab", __version__]
+        home.run("leaflab", "init", str(index))
+        files = committed_files(tmp_path / str(index))
+        requirements = files.pop("requirements.txt").decode()
+        assert re.fullmatch(rf"-c constraints.txt\nleaflab\[train] @ {source}\n", requirements)
+        assert parse_params(files.pop("params.yaml")) == parse_params(expected["params.yaml"])
+        assert b"dvc repro" in files.pop("README.md")
+        del files[".leaflab.json"], files["dvc.lock"]
+        assert files.items() <= expected.items()
+        assert {name for name in expected if name.startswith(("pipeline", "networks"))} < {*files}
+        assert not [name for name in files if name.startswith("src")]
+        assert "up to date" in home.run("leaflab", "upgrade", str(index))
 
 
 def test_photos_and_labels_become_settings_and_nothing_else_changes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "p" / "2024").mkdir(parents=True)
     (table := tmp_path / "标签 #1.csv").touch()
-    main(["init", "p", "--photos", "p/2024", "--labels", table.name])
+    main(["init", "p", "--photos", "p/2024", "--labels", table.name, "--mirror", "."])
 
-    expected = read_params(ROOT / "params.yaml") | {"dataset": "own", "photos": "2024"}
+    expected = default_params() | {
+        "dataset": "own",
+        "photos": "2024",
+        "mirror": tmp_path.as_posix(),
+    }
     expected["labels"]["file"] = table.as_posix()
     assert read_params(tmp_path / "p" / "params.yaml") == expected
 
 
-@pytest.mark.parametrize("name", ["params.yaml", "results/split.csv", "pipeline/mine.py", "src"])
+@pytest.mark.parametrize("name", ["params.yaml", "results/split.csv", "pipeline/train.py", "data"])
 def test_it_overwrites_nothing(tmp_path, name):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text("mine")

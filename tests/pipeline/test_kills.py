@@ -16,17 +16,16 @@ import pytest
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
 
-from tests.pipeline.conftest import QUICK
-from tests.pipeline.project import Project, draw_classes
+from tests.pipeline.project import QUICK, Project, draw_classes
 
 KILLS = int(os.environ.get("LEAFLAB_KILLS", 0))
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 SAME_BYTES = ("results/weights.safetensors", "results/model.onnx", "results/predictions.csv")
 
 
-def new_project(folder):
+def new_project(folder, scripts):
     folder.mkdir()
-    project = Project(folder, SCRIPTS)
+    project = Project(folder, scripts)
     project.run("leaflab", "init", ".")
     project.change_settings(QUICK)
     project.change_settings({"train": {"epochs": 8}})
@@ -79,12 +78,12 @@ def remove_torn_lock(project):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
-def test_the_same_command_after_a_kill_gives_the_unbroken_result(tmp_path):
-    unbroken = new_project(tmp_path / "unbroken")
+def test_the_same_command_after_a_kill_gives_the_unbroken_result(tmp_path, wheel_scripts):
+    unbroken = new_project(tmp_path / "unbroken", wheel_scripts)
     seconds, _ = repro(unbroken)
     rng, kills = random.Random(0), 0
     while kills < (KILLS or 1):
-        project = new_project(tmp_path / f"killed-{time.monotonic_ns()}")
+        project = new_project(tmp_path / f"killed-{time.monotonic_ns()}", wheel_scripts)
         steps = seconds if KILLS else ("epoch 2", "register")
         delays = {step: rng.uniform(0, 0.7) * seconds[step] for step in steps}
         while True:

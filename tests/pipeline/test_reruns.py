@@ -1,13 +1,30 @@
-"""Exactly which stages real DVC reruns for each kind of change."""
+"""Exactly which stages real DVC reruns for each kind of change, however leaflab was installed."""
 
 import shutil
 import socket
+
+import pytest
 
 from tests.pipeline.project import draw_photo
 
 FROM_TRAIN = {"train", "export", "evaluate"}
 FROM_SPLIT = {"split", "composite", *FROM_TRAIN}
 VERSIONS = "select count(*) from model_versions"
+OWN_NETWORK = """
+from leaflab.models.networks.shufflenetv2 import Options, weights
+from leaflab.models.networks.shufflenetv2 import build as shufflenet
+
+
+def build(options, weights_file):
+    backbone = shufflenet(options, weights_file)
+    next(backbone.parameters()).data *= 2
+    return backbone
+"""
+
+
+@pytest.fixture(scope="module", params=["wheel", "git", "repository"])
+def project(request, trained):
+    return trained(request.param)
 
 
 def test_nothing(project):
@@ -55,9 +72,20 @@ def test_a_new_photo(project):
 
 
 def test_a_models_code(project):
-    code = project.folder / "src/leaflab/models/leafnet.py"
+    code = project.library / "models/leafnet.py"
     weights = (project.folder / "results/weights.safetensors").read_bytes()
     code.write_bytes(code.read_bytes().replace(b"255 * ", b"250 * "))
+    assert project.reruns("repro") == FROM_TRAIN
+    assert (project.folder / "results/weights.safetensors").read_bytes() != weights
+
+
+def test_the_code_of_a_projects_own_network(project):
+    code = project.folder / "networks/mine.py"
+    code.write_text(OWN_NETWORK)
+    project.change_settings({"model": "mine", "models": {"mine": {"network": "mine"}}})
+    assert project.reruns("repro") == FROM_TRAIN
+    weights = (project.folder / "results/weights.safetensors").read_bytes()
+    code.write_text(OWN_NETWORK.replace("*= 2", "*= -1"))
     assert project.reruns("repro") == FROM_TRAIN
     assert (project.folder / "results/weights.safetensors").read_bytes() != weights
 

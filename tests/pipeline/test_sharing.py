@@ -13,23 +13,31 @@ def test_dvc_shows_metrics_plots_and_experiments(project):
     assert {"loss", "accuracy", "results/plots/confusion/val-disease.json"} <= set(plots["data"])
 
 
-def test_a_queue_trains_the_code_as_queued_from_a_relative_mirror(project):
+def test_a_queue_trains_the_code_as_queued_from_a_relative_mirror(trained):
+    project = trained("repository")
     mirror = project.folder.parent / "mirror"
     draw_classes(mirror / "plantvillage/raw/color", ["Grape___healthy", "Grape___Black_rot"])
-    settings = "dataset=grape photos=null mirror=../mirror model=shufflenetv2,mobilenetv3_small"
+    settings = "dataset=grape photos=null mirror=../mirror model=shufflenetv2,queued"
+    network = project.folder / "networks/queued.py"
+    network.write_text("from leaflab.models.networks.mobilenetv3_small import *")
+    project.change_settings({"models": {"queued": {"network": "queued"}}})
+    project.run("git", "add", "networks")
+    assert project.reruns("repro") == {"train", "export", "evaluate"}
     project.run("dvc", "exp", "run", "--queue", *(f"-S{word}" for word in settings.split()))
     code = project.folder / "src/leaflab/models/leafnet.py"
-    original = code.read_bytes()
-    code.write_bytes(b"raise SystemExit('edited after queueing')")
+    originals = {file: file.read_bytes() for file in (code, network)}
+    for file in originals:
+        file.write_bytes(b"raise SystemExit('edited after queueing')")
     try:
         output = project.run("dvc", "exp", "run", "--run-all")
     finally:
-        code.write_bytes(original)
+        for file, original in originals.items():
+            file.write_bytes(original)
 
     runs = "select run_id from model_versions where name = 'grape'"
     models = project.query(f"select value from params where key = 'model' and run_uuid in ({runs})")
     tag = f"select value from tags where run_uuid in ({runs}) and key = "
-    assert sorted(models) == ["mobilenetv3_small", "shufflenetv2"], output
+    assert sorted(models) == ["queued", "shufflenetv2"], output
     head = project.run("git", "rev-parse", "HEAD").strip()
     assert project.query(f"{tag} 'mlflow.source.git.commit'") == [head, head]
     names, listed = project.query(f"{tag} 'dvc_experiment'"), project.run("dvc", "exp", "list")

@@ -1,36 +1,22 @@
-"""`leaflab init`: a new git and DVC project, from the files that leaflab itself runs on."""
+"""`leaflab init`: a new git and DVC project, whose stages call the installed leaflab."""
 
 import argparse
 import importlib.util
 import shutil
 import subprocess
 from pathlib import Path
-from typing import Any
 
 from leaflab.core.errors import LeaflabError
-
-PACKAGE = Path(__file__).parents[1]
-# A wheel carries the repository's files in the package; an editable install has them around it.
-BUNDLED = PACKAGE / "project"
-ORIGIN = BUNDLED if BUNDLED.is_dir() else PACKAGE.parents[1]
-PROJECT_FILES = (
-    ".dvc/.gitignore",
-    ".dvc/config",
-    ".dvcignore",
-    ".gitattributes",
-    ".gitignore",
-    "dvc.yaml",
-    "params.yaml",
-    "pipeline",
-)
-LIBRARY = "src/leaflab"
-MADE_BY_RUNS = ("__pycache__", "dvc.lock", "cache", "tmp", "config.local")
+from leaflab.core.files import write_bytes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="where the project goes")
-    parser.add_argument("--photos", type=Path, help="your folder or zip of photos")
-    parser.add_argument("--labels", type=Path, help="your CSV or Excel table of labels")
+    parser.add_argument(
+        "--photos", type=Path, nargs="+", help="your folder or zip of photos, or one for each site"
+    )
+    parser.add_argument("--labels", type=Path, help="your table of labels")
+    parser.add_argument("--mirror", type=Path, help="a folder that holds what a run downloads")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -40,57 +26,45 @@ def run(arguments: argparse.Namespace) -> None:
         raise LeaflabError("a project needs git, which is not on the PATH")
     if arguments.labels and not arguments.photos:
         raise LeaflabError("--labels needs --photos, the folder that the table describes")
+    from leaflab.projects import safety, template
+
     folder = arguments.folder.expanduser().resolve()
-    photos, labels = (_setting(path, folder) for path in (arguments.photos, arguments.labels))
-    sources = {name: ORIGIN / name for name in PROJECT_FILES} | {LIBRARY: PACKAGE}
-    names = [*sources, *_stage_outputs()]
-    taken = [name for name in names if (folder / name).exists()]
-    taken += [name for name in ("src", "data", "results", ".dvc") if (folder / name).is_file()]
+    photos = [_setting(path, folder) for path in arguments.photos or ()]
+    release, files = template.Release.installed(), template.project_files()
+    params = template.editable(release.defaults)
+    if photos:
+        params.update(dataset="own", photos=photos if photos[1:] else photos[0])
+    if arguments.labels:
+        params["labels"]["file"] = _setting(arguments.labels, folder)
+    if arguments.mirror:
+        params["mirror"] = _setting(arguments.mirror, folder)
+    files["params.yaml"] = template.as_text(params).encode()
+    files["dvc.lock"] = template.filled_lock(files["dvc.yaml"].decode()).encode()
+    files[template.RECORD] = f"{release.model_dump_json(indent=2)}\n".encode()
+
+    if (folder / "README.md").exists():  # a folder of photos often has one
+        del files["README.md"]
+    outputs = safety.stage_outputs(template.editable(files["dvc.yaml"].decode())["stages"])
+    names = [*files, *outputs, "results/split.csv"]
+    taken = [name for name in (*names, "src/leaflab") if (folder / name).exists()]
+    above = {above.as_posix() for name in names for above in Path(name).parents}
+    taken += [name for name in sorted(above) if (folder / name).is_file()]
     if taken:
         raise LeaflabError(f"{folder} already holds {', '.join(taken)}; nothing was written")
-
-    for name, source in sources.items():
-        _copy(source, folder / name)
-    if photos:
-        params = _yaml().load(folder / "params.yaml")
-        params.update(dataset="own", photos=photos)
-        params["labels"]["file"] = labels
-        _yaml().dump(params, folder / "params.yaml")
-    _commit(folder, list(sources))
+    for name, content in files.items():
+        write_bytes(folder / name, content)
+    _commit(folder, list(files))
+    for path in photos:
+        safety.hide_from_git(folder / path, folder)
     print(f"Made a project in {folder}. Run `dvc repro` there.")
 
 
-def _setting(path: Path | None, project: Path) -> str | None:
+def _setting(path: Path, project: Path) -> str:
     """Relative within the project, so that the project can move."""
-    if path is None:
-        return None
     path = path.expanduser().resolve()
     if not path.exists():
         raise LeaflabError(f"there is nothing at {path}")
     return (path.relative_to(project) if path.is_relative_to(project) else path).as_posix()
-
-
-def _yaml() -> Any:
-    from ruamel.yaml import YAML
-
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 4096
-    return yaml
-
-
-def _stage_outputs() -> list[str]:
-    """DVC deletes these before it runs a stage."""
-    stages = _yaml().load(ORIGIN / "dvc.yaml")["stages"].values()
-    return [name for stage in stages for name in stage.get("outs", ())]
-
-
-def _copy(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    if source.is_dir():
-        left_out = shutil.ignore_patterns(*MADE_BY_RUNS, BUNDLED.name)
-        shutil.copytree(source, target, ignore=left_out, copy_function=shutil.copyfile)
-    else:
-        shutil.copyfile(source, target)
 
 
 def _commit(folder: Path, names: list[str]) -> None:
@@ -106,3 +80,11 @@ def _commit(folder: Path, names: list[str]) -> None:
         if (done := git(*words)).returncode:
             reason = " ".join(done.stderr.decode(errors="replace").split())
             raise LeaflabError(f"the files are in {folder}, but git did not commit them: {reason}")
+
+
+def __getattr__(name: str) -> Path:
+    if name != "ORIGIN":
+        raise AttributeError(name)
+    from leaflab.projects.template import ORIGIN
+
+    return ORIGIN

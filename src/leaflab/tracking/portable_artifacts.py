@@ -38,7 +38,8 @@ def _served_database(artifact_uri: str) -> Path:
     database = Workspace.current().root / DATABASE
     if database.exists():
         with closing(sqlite3.connect(database)) as store:
-            query = "select 1 from runs where instr(?, run_uuid)"
+            names = "select run_uuid as name from runs union select model_id from logged_models"
+            query = f"select 1 from ({names}) where instr(?, name)"
             if store.execute(query, [artifact_uri]).fetchone():
                 return database
     raise MlflowException(

@@ -1,50 +1,35 @@
-"""One MLflow run for each training. Every step can be repeated, so a cut-off run gets finished."""
+"""One MLflow run for each result. Every step can be repeated, so a cut-off run gets finished."""
 
+import json
 import os
-import shutil
+import re
 import subprocess
-import tempfile
-import warnings
-from collections.abc import Mapping
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-import mlflow.pyfunc
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, Run, RunTag
-from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, Schema
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
 from mlflow.utils.time import get_current_time_millis
 
-from leaflab.core.files import digest_of, write_bytes
-from leaflab.tracking import pyfunc
-from leaflab.tracking.stage import dotted
+from leaflab.core.settings import Params, dotted
 from leaflab.tracking.store import ARTIFACT_ROOT, Store
-from leaflab.tracking.submission import Submission
+from leaflab.tracking.submission import Submission, key_of
 
-MODEL_FOLDER = "model"
-FILES = (
-    "report.html",
-    "audit.html",
-    "composites.jpg",
-    "metrics.json",
-    "export.json",
-    "split.csv",
-    "per-class.csv",
-    "predictions.csv",
-)
+FILES = ("audit.html", "composites.jpg", "metrics.json", "export.json", "split.csv")
+TABLES = ("per-class.csv", "predictions.csv")
 FOLDERS = ("charts", "int8")
+# The training's summary has the chosen model and recipe, and gates may change after a run.
+UNLOGGED = ("models.", "recipes.", "gates.")
+# The experiment is named after the data, and places say nothing about a result.
+UNNAMED = ("model", "dataset", "photos", "name", "crop", "mirror", "labels.", "train.launcher")
+NAMED_CHANGES = 4
 
 
-def find_or_start_run(client: MlflowClient, store: Store, submission: Submission) -> Run:
+def find_or_start_run(client: MlflowClient, store: Store, submission: Submission, name: str) -> Run:
     experiment = _experiment_id(client, store, submission.name)
-    # A GPU can reach other weights from the same settings, which makes another training.
-    key = digest_of(f"{submission.training.training_id} {submission.digests['weights']}".encode())
-    if runs := client.search_runs([experiment], f"tags.training = '{key}'"):
+    if runs := client.search_runs([experiment], f"tags.result = '{submission.key}'"):
         return runs[0]
     tags = {
-        "training": key,
+        "result": submission.key,
         "dataset": submission.dataset.name,
         "synthetic": str(submission.dataset.synthetic).lower(),
         "device": submission.training.device,
@@ -54,48 +39,85 @@ def find_or_start_run(client: MlflowClient, store: Store, submission: Submission
         "mlflow.source.git.commit": _git_commit(),
         "dvc_experiment": os.environ.get("DVC_EXP_NAME"),
     }
-    tags = {name: value for name, value in tags.items() if value}
-    return client.create_run(experiment, tags=tags, run_name=tags.get("dvc_experiment"))
+    if submission.study:
+        words = submission.study.split("/", 2)
+        tags |= {"study": words[0], "row": words[1]}
+        name = " ".join(words)
+    start = get_current_time_millis() - _duration(submission)
+    return client.create_run(experiment, start, {k: v for k, v in tags.items() if v}, name)
 
 
-def log_figures(
-    client: MlflowClient, run: Run, submission: Submission, settings: Mapping[str, Any]
-) -> None:
+def end_run(client: MlflowClient, run: Run, submission: Submission, failed: bool) -> None:
+    end = run.info.start_time + _duration(submission)
+    client.set_terminated(run.info.run_id, "FAILED" if failed else "FINISHED", end)
+
+
+def run_name(params: Params, defaults: Params) -> str:
+    """The model, and the settings that differ from leaflab's defaults."""
+    model, usual = params["model"], dotted(defaults)
+    chosen = (f"models.{model}.", f"recipes.{params['recipe']}.")
+    changes = []
+    for name, value in dotted(params).items():
+        if own := next((prefix for prefix in chosen if name.startswith(prefix)), None):
+            shown = name.rpartition(".")[2] if any(key.startswith(own) for key in usual) else ""
+        else:
+            shown = "" if name.startswith(UNLOGGED + UNNAMED) else name.removeprefix("train.")
+        if shown and value != usual.get(name):
+            changes.append(f"{shown}={value if isinstance(value, str) else json.dumps(value)}")
+    if len(changes) > NAMED_CHANGES + 1:
+        changes[NAMED_CHANGES:] = [f"and {len(changes) - NAMED_CHANGES} more"]
+    return " ".join([model, *changes])[:200]
+
+
+def log_figures(client: MlflowClient, run: Run, submission: Submission, params: Params) -> None:
     curves = [
         (name, value, int(epoch["epoch"]))
         for epoch in submission.training.history
         for name, value in epoch.items()
         if name != "epoch"
     ]
-    # A repeated metric is stored once, but a changed one must be the newest.
-    now = get_current_time_millis()
-    finals = dotted(submission.metrics).items()
+    finals = [(name, value, 0) for name, value in dotted(submission.metrics).items()]
     metrics = [
-        *(Metric(name, value, run.info.start_time, step) for name, value, step in curves),
-        *(Metric(k, float(v), now, 0) for k, v in finals if run.data.metrics.get(k) != v),
+        Metric(key, float(value), run.info.start_time, step)
+        for name, value, step in (*curves, *finals)
+        if isinstance(value, int | float)
+        and ((key := _allowed(name)) not in run.data.metrics or step)
     ]
-    settings = dotted({**settings, "training": submission.training.settings})
-    params = [Param(k, str(v)) for k, v in settings.items() if k not in run.data.params]
+    settings = dotted({**params, "training": submission.training.settings})
+    new = [
+        Param(key, str(value))
+        for name, value in settings.items()
+        if not name.startswith(UNLOGGED) and (key := _allowed(name)) not in run.data.params
+    ]
     verdict = "; ".join(submission.failures) or "passed"
-    client.log_batch(run.info.run_id, metrics, params, [RunTag("gates", verdict)])
+    client.log_batch(run.info.run_id, metrics, new, [RunTag("gates", verdict)])
+    source = json.dumps({"uri": str(params.get("photos") or submission.dataset.name)})
+    photos = Dataset(submission.dataset.name, submission.digests["data"][:8], "local", source)
+    context = InputTag("mlflow.data.context", "training")
+    client.log_inputs(run.info.run_id, [DatasetInput(photos, [context])])
 
 
 def log_files(client: MlflowClient, run: Run, submission: Submission, results: Path) -> None:
-    run_id = run.info.run_id
-    files_hash = digest_of(f"{submission.digests['onnx']} {submission.digests['report']}".encode())
-    if run.data.tags.get("files_hash") == files_hash and client.list_artifacts(
-        run_id, MODEL_FOLDER
-    ):
+    """All but the report, which goes last, since it tells how the registration went."""
+    run_id, files = run.info.run_id, key_of(submission.digests["report"], submission.failures)
+    if run.data.tags.get("files_hash") == files and client.list_artifacts(run_id):
         return
     client.set_tag(run_id, "files_hash", "")
-    for name in FILES:
+    for name in FILES + TABLES:
         client.log_artifact(run_id, str(results / name))
     for name in FOLDERS:
         client.log_artifacts(run_id, str(results / name), name)
-    with tempfile.TemporaryDirectory() as scratch:
-        write_model_folder(Path(scratch, MODEL_FOLDER), results)
-        client.log_artifacts(run_id, scratch)
-    client.set_tag(run_id, "files_hash", files_hash)
+    client.log_artifact(run_id, str(results / "training.json"), "model")
+    client.set_tag(run_id, "files_hash", files)
+
+
+def _allowed(name: str) -> str:
+    """A name may hold a user's word, such as a site's, and MLflow takes few signs."""
+    return re.sub(r"[^\w. -]", "_", name)[:250]
+
+
+def _duration(submission: Submission) -> int:
+    return round(1000 * submission.training.train_seconds)
 
 
 def _experiment_id(client: MlflowClient, store: Store, name: str) -> str:
@@ -113,33 +135,3 @@ def _experiment_id(client: MlflowClient, store: Store, name: str) -> str:
 def _git_commit() -> str:
     command = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
     return subprocess.run(command, capture_output=True, text=True).stdout.strip()
-
-
-REQUIREMENTS = ("mlflow", "numpy", "onnxruntime", "pandas", "pillow", "pillow-heif")
-PACKAGE = Path(__file__).parents[1]
-PREDICTION_CODE = ("__init__.py", "core/*.py", "inference/*.py", "tasks/*.py", "tracking/pyfunc.py")
-
-
-def write_model_folder(folder: Path, results: Path) -> None:
-    """It carries the predictor's code, so that a host without leaflab can serve it."""
-    model_file = results / "model.onnx"
-    answers = [
-        ColSpec("double" if name == "confidence" else "string", name, required=name == "status")
-        for name in pyfunc.PhotoModel(model_file).columns
-    ]
-    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*input example")
-        code = Path(scratch, PACKAGE.name)
-        for file in (file for pattern in PREDICTION_CODE for file in PACKAGE.glob(pattern)):
-            write_bytes(code / file.relative_to(PACKAGE), file.read_bytes())
-        mlflow.pyfunc.save_model(
-            folder,
-            loader_module=pyfunc.__name__,
-            data_path=str(model_file),
-            code_paths=[str(code)],
-            signature=ModelSignature(Schema([ColSpec("binary", pyfunc.PHOTO)]), Schema([*answers])),
-            # Left to infer these, MLflow would load the model again in another process.
-            pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
-        )
-    for name in ("weights.safetensors", "training.json"):
-        shutil.copyfile(results / name, folder / name)

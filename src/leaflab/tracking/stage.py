@@ -6,7 +6,14 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 from leaflab.core.errors import unknown_name
-from leaflab.core.settings import Section, Share
+from leaflab.core.settings import Section, Share, dotted
+from leaflab.tasks.task import all_tasks
+
+FLOORS = (
+    *("accuracy", "macro_f1", "macro_precision", "macro_recall", "within_one", "kappa"),
+    *("iou", "leaf_iou", "concordance"),
+)
+CEILINGS = ("share_error", "healthy_share")  # better when lower
 
 
 def _one_of(what: str, *choices: str) -> AfterValidator:
@@ -19,13 +26,8 @@ def _one_of(what: str, *choices: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-Thresholds = Annotated[
-    dict[str, Share | None],
-    _one_of(
-        "metric", "accuracy", "macro_f1", "macro_precision", "macro_recall", "within_one", "kappa"
-    ),
-]
-TaskGates = Annotated[dict[str, Thresholds], _one_of("task", "disease", "severity")]
+Thresholds = Annotated[dict[str, Share | None], _one_of("metric", *FLOORS, *CEILINGS)]
+TaskGates = Annotated[dict[str, Thresholds], _one_of("task", *all_tasks())]
 
 
 class Register(Section):
@@ -35,30 +37,16 @@ class Register(Section):
     @property
     def thresholds(self) -> dict[str, float]:
         """By the metric's dotted name, without the gates that are set to null."""
-        return {
-            f"{part}.{task}.{metric}": threshold
-            for part, tasks in self.gates.items()
-            for task, metrics in tasks.items()
-            for metric, threshold in metrics.items()
-            if threshold is not None
-        }
-
-
-def dotted(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """{"val": {"disease": {"accuracy": 1}}} as {"val.disease.accuracy": 1}."""
-    flat = {}
-    for key, value in nested.items():
-        name = f"{prefix}{key}"
-        flat.update(dotted(value, f"{name}.") if isinstance(value, Mapping) else {name: value})
-    return flat
+        return {name: gate for name, gate in dotted(self.gates).items() if gate is not None}
 
 
 def failed_gates(metrics: Mapping[str, Any], thresholds: Mapping[str, float]) -> list[str]:
-    figures = dotted(metrics)
-    return [
-        f"{name} is {figures[name]:.4f}, below its gate of {threshold}"
-        if name in figures
-        else f"{name} has a gate of {threshold}, but this run has no such figure"
-        for name, threshold in thresholds.items()
-        if not figures.get(name, -1) >= threshold
-    ]
+    figures, failures = dotted(metrics), []
+    for name, gate in thresholds.items():
+        figure, ceiling = figures.get(name), name.endswith(CEILINGS)
+        if figure is None:
+            failures.append(f"{name} has a gate of {gate}, but this run has no such figure")
+        elif not (figure <= gate if ceiling else figure >= gate):
+            side = "above" if ceiling else "below"
+            failures.append(f"{name} is {figure:.4f}, {side} its gate of {gate}")
+    return failures

@@ -1,6 +1,7 @@
-"""One trained and evaluated model, as the register stage finds it on disk."""
+"""An evaluated model as the register stage finds it, and the receipt that spares a second visit."""
 
 import json
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 from leaflab.core.files import digest_of
 from leaflab.core.records import Dataset, Record
 from leaflab.core.workspace import Workspace
+from leaflab.tracking.marks import mark_models
 from leaflab.tracking.stage import failed_gates
 from leaflab.training.stage import TrainingSummary
 
@@ -18,24 +20,29 @@ class Submission:
     dataset: Dataset
     training: TrainingSummary
     metrics: dict[str, Any]
-    thresholds: dict[str, float]
+    failures: list[str]
     digests: dict[str, str]  # of the files that say what was trained, on what, and how it did
+    study: str | None  # "<study>/<row>/<variant>" for a row of a study, which is never promoted
 
     @classmethod
-    def load(cls, workspace: Workspace, thresholds: dict[str, float]) -> "Submission":
-        files: dict[str, Path] = {
+    def judge(cls, workspace: Workspace, thresholds: dict[str, float]) -> "Submission":
+        """Applies the gates, and marks the model's files if it fails them."""
+        metrics = json.loads((workspace.results / "metrics.json").read_bytes())
+        failures = failed_gates(metrics, thresholds)
+        files = {
             "data": workspace.data / "listing.jsonl",
             "split": workspace.data / "split.jsonl",
+            "report": workspace.data / "report-page.html",
             "weights": workspace.results / "weights.safetensors",
-            "onnx": workspace.results / "model.onnx",
-            "report": workspace.results / "report.html",
         }
+        digests = {name: digest_of(file.read_bytes()) for name, file in files.items()}
         return cls(
             Dataset.load(workspace.data / "dataset.json"),
             TrainingSummary.load(workspace.results / "training.json"),
-            json.loads((workspace.results / "metrics.json").read_bytes()),
-            thresholds,
-            {name: digest_of(file.read_bytes()) for name, file in files.items()},
+            metrics,
+            failures,
+            digests | {"files": key_of(digests["weights"], mark_models(workspace, failures))},
+            os.environ.get("LEAFLAB_STUDY"),
         )
 
     @property
@@ -44,33 +51,39 @@ class Submission:
         return re.sub(r"[^\w .,()+-]", "-", self.dataset.name)
 
     @property
-    def failures(self) -> list[str]:
-        return failed_gates(self.metrics, self.thresholds)
+    def key(self) -> str:
+        """Another export, other photos or other figures make another run: none is overwritten."""
+        figures = {name: value for name, value in self.metrics.items() if name != "latency_ms"}
+        found = (self.digests[name] for name in ("files", "data", "split"))
+        return key_of(self.training.training_id, *found, figures)
+
+
+def key_of(*values: object) -> str:
+    return digest_of(json.dumps(values, sort_keys=True).encode())
 
 
 class Receipt(Record):
-    message: str
-    stamps: dict[str, tuple[int, int] | None]  # of the store's files, by path
-
-
-@dataclass(frozen=True)
-class Receipts:
-    file: Path
+    run_id: str
+    standing: str  # what the store holds, in words
+    stamps: dict[str, tuple[int, int] | None] = {}  # of the store's files, by path
 
     @classmethod
-    def of(cls, submission: Submission, database: Path, cache: Path) -> "Receipts":
-        key = digest_of(repr((submission, database)).encode())
-        return cls(cache / "registered" / f"{key}.json")
-
-    def standing_message(self) -> str | None:
-        if not self.file.exists():
+    def find(cls, submission: Submission, database: Path, cache: Path) -> "Receipt | None":
+        """The last one for this submission, if nothing has touched the store since."""
+        try:
+            receipt = cls.load(_receipt_file(submission, database, cache))
+        except (FileNotFoundError, ValueError):
             return None
-        receipt = Receipt.load(self.file)
         untouched = all(_stamp(Path(path)) == stamp for path, stamp in receipt.stamps.items())
-        return receipt.message if untouched else None
+        return receipt if untouched else None
 
-    def keep(self, message: str, *files: Path) -> None:
-        Receipt(message=message, stamps={str(file): _stamp(file) for file in files}).save(self.file)
+    def keep(self, submission: Submission, database: Path, cache: Path, *files: Path) -> None:
+        stamps = {str(file): _stamp(file) for file in (database, *files)}
+        self.model_copy(update={"stamps": stamps}).save(_receipt_file(submission, database, cache))
+
+
+def _receipt_file(submission: Submission, database: Path, cache: Path) -> Path:
+    return cache / "registered" / f"{key_of(repr(submission), str(database))}.json"
 
 
 def _stamp(file: Path) -> tuple[int, int] | None:
