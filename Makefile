@@ -15,9 +15,12 @@ lint: .venv/.dev
 	$(ACTIVATE) ruff check . && ruff format --check . && mypy
 
 # Pins what is installed, but for the packages that depend on the chosen CUDA build.
+# OpenCV's later wheels need macOS 15.
 constraints: .venv/.dev .venv/.peers
 	$(BIN)/python -m pip list --format=freeze \
-		| grep -viE '^(leaflab|pip|triton|nvidia-.*|cuda-.*)==' | sed 's/+.*//' > constraints.txt
+		| grep -viE '^(leaflab|pip|triton|nvidia-.*|cuda-.*)==' | sed 's/+.*//' \
+		| sed 's/^opencv-python-headless==.*/&; sys_platform != "darwin"/' > constraints.txt
+	echo 'opencv-python-headless==5.0.0.93; sys_platform == "darwin"' >> constraints.txt
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
