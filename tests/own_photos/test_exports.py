@@ -115,6 +115,14 @@ def test_two_diseases_count_as_a_class_of_their_own(read, table, pair):
     assert f"the pair counts as its own class: {pair}." in listing.summary()
 
 
+def test_a_slip_in_a_class_s_column_does_not_lose_the_class(read):
+    files = [f"{number}.jpg" for number in range(1, 5)]
+    table = "file,a,b,c,notes\n1,1.0,0,0,wet\n2,0,１,0\n3,0,0,1\n4,0,0,1\nTotal,1,1,2\n"
+    assert [photo.disease for photo in read(files, table).photos] == list("abcc")
+    with pytest.raises(LeaflabError, match="row 5: c is 'l'"):
+        read(files, table.replace("4,0,0,1", "4,0,0,l"))
+
+
 def test_flags_beside_a_label_are_no_classes(read):
     assert read(["1.jpg", "2.jpg"], "file,label,wet\n1,0,0\n2,1,0\n").labels.classes == ("0", "1")
     with pytest.raises(LeaflabError, match=r"set labels\.columns\.disease"):

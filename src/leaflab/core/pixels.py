@@ -30,7 +30,7 @@ DECODING_MEMORY = MemoryBudget(1_000_000_000)
 
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF")
 _BYTES_A_PIXEL = {"WEBP": 17, "AVIF": 11, "HEIF": 9}  # these decoders keep copies of their own
-_STRIP_PIXELS = 500_000
+_STRIP_PIXELS = 150_000
 _WHITES = (2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)  # what sensors put in 16 bits
 _MOST_MISSING = 0.02  # of a JPEG's rows
 _TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"

@@ -1,10 +1,12 @@
 """The rows of a label table, whichever tool wrote it and however it gives the label."""
 
+from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 from leaflab.core.errors import LeaflabError
-from leaflab.core.names import folded, tidy
+from leaflab.core.names import folded, some, tidy
 from leaflab.core.tables import (
     FILE_HEADINGS,
     SPLIT_HEADINGS,
@@ -36,8 +38,7 @@ _USUAL_HEADINGS = {
     "site": ("site", "site id", "地点"),
 }
 _NEEDED = ("file", "disease")
-_MARKED = frozenset({"1", "1.0", "x", "true", "yes"})
-_MARKS = _MARKED | {"", "0", "0.0", "false", "no"}
+_MARKS = {"x": True, "true": True, "yes": True, "": False, "false": False, "no": False}
 # Tables of leaflab's own that have a path and a disease, but hold guesses or single corrections.
 _OWN_TABLES = ({"status", "confidence", "disease"}, {"exclude", "was", "id"})
 
@@ -64,7 +65,7 @@ def read_label_rows(
     if "file" not in grid.columns and "file" not in chosen:
         grid = _with_file_column(grid)
     if "file" in grid.columns and "disease" not in chosen:
-        grid = _with_marked_classes(grid)
+        grid = _with_marked_classes(file.name, grid, is_photo)
     try:
         rows = rows_of(file.name, grid, headings, required, "labels.columns")
     except LeaflabError as error:
@@ -118,33 +119,55 @@ def _with_file_column(grid: Grid) -> Grid:
     return grid._replace(columns=grid.columns | {"file": found[0]}) if len(found) == 1 else grid
 
 
-def _with_marked_classes(grid: Grid) -> Grid:
+@lru_cache(256)
+def _mark(cell: str) -> bool | None:
+    """Whether the cell marks its column's class; None where it is no mark at all."""
+    try:
+        return {0.0: False, 1.0: True}.get(float(folded(cell).replace(",", ".")))
+    except ValueError:
+        return _MARKS.get(folded(cell))
+
+
+def _with_marked_classes(name: str, grid: Grid, is_photo: Callable[[str], bool]) -> Grid:
     """Where each class has a column of 0 and 1, add a column with the names of those marked."""
     header, known = grid.cells[grid.top], grid.columns
     if "disease" in known:
-        labels = set(map(folded, set(_column(grid, known["disease"]))))
-        if labels <= {""} or not labels <= _MARKS:
+        labels = set(_column(grid, known["disease"]))
+        if labels <= {""} or None in map(_mark, labels):
             return grid
-    others = [at for name, at in known.items() if name != "disease"]
-    free = [at for at, heading in enumerate(header) if tidy(heading) and at not in others]
-    values = {at: set(map(folded, set(_column(grid, at)))) for at in free}
-    classes = [at for at in free if values[at] <= _MARKS]
-    if sum(values[at] != {""} for at in classes) < 2:
-        return grid
-    marked = [
-        [tidy(header[at]) for at in classes if at < len(row) and row[at].strip().lower() in _MARKED]
-        for row in grid.cells
+    padded = (row + [""] * (len(header) - len(row)) for row in grid.cells)
+    rows = {index: row for index, row in enumerate(padded) if is_photo(row[known["file"]])}
+    others = [at for column, at in known.items() if column != "disease"]
+    filled = {
+        at: cells
+        for at, heading in enumerate(header)
+        if tidy(heading) and at not in others
+        if (cells := [row[at] for row in rows.values() if row[at].strip()])
+    }
+    classes = [
+        at for at in filled if 2 * list(map(_mark, filled[at])).count(None) < len(filled[at])
     ]
-    counts = [len(names) for names in marked if names]
-    if "disease" in known:  # a class that is named `disease`, or a label of 0 and 1 beside a flag?
-        least = float(len(_column(grid, known["disease"])))
-    else:  # beside other columns, flags could be mistaken for classes
-        least = len(counts) * (0.3 if len(classes) == len(free) else 0.9)
-    if not counts or counts.count(1) < least:
+    marked = {index: [at for at in classes if _mark(row[at])] for index, row in rows.items()}
+    counts = Counter(map(len, marked.values()))
+    # Flags such as `wet` are 0 and 1 too, but they don't give nearly every photo one mark.
+    if "disease" in known:
+        are_classes = counts[1] == len(rows)
+    else:
+        alone = len(classes) == len(filled)
+        are_classes = alone or (counts[0] <= 0.25 * len(rows) and counts[1] > 0.5 * len(rows))
+    if len(classes) < 2 or not are_classes:
         return grid
-    joined = [AND.join(sorted(n for n in names if not is_unlabelled(n))) for names in marked]
+    if faults := [
+        f"row {index + 1}: {tidy(header[at])} is '{row[at]}'"
+        for index, row in rows.items()
+        for at in classes
+        if _mark(row[at]) is None
+    ]:
+        raise LeaflabError(f"{name}: a class's column holds 0 or 1, but {some(faults, 20, '; ')}")
+    names = {at: tidy(header[at]) for at in classes if not is_unlabelled(header[at])}
+    joined = {i: AND.join(sorted(names[at] for at in marked[i] if at in names)) for i in marked}
     cells = [
-        ["marked classes" if row == header else label, *row]
-        for row, label in zip(grid.cells, joined, strict=True)
+        ["marked classes" if row == header else joined.get(index, ""), *row]
+        for index, row in enumerate(grid.cells)
     ]
-    return Grid(cells, grid.top, {name: at + 1 for name, at in known.items()} | {"disease": 0})
+    return Grid(cells, grid.top, {column: at + 1 for column, at in known.items()} | {"disease": 0})
