@@ -1,17 +1,19 @@
 """Score the exported model, and write the metrics, tables, charts and report."""
 
-import json
-
+from leaflab.audit.stage import AuditSummary
 from leaflab.composites.stage import CompositeSummary
 from leaflab.core.files import write_text
+from leaflab.core.lesion_store import LesionStore
 from leaflab.core.records import Dataset, PlacedPhoto, read_table
 from leaflab.core.settings import Params
 from leaflab.core.store import PhotoStore
 from leaflab.core.workspace import Workspace
-from leaflab.evaluation import tables
-from leaflab.evaluation.charts import draw_charts
+from leaflab.evaluation import verdict
+from leaflab.evaluation.charts import write_charts
 from leaflab.evaluation.report import render_report
-from leaflab.evaluation.scores import answer_all, score_parts, summary_lines
+from leaflab.evaluation.results import Results
+from leaflab.evaluation.robustness import sample_size
+from leaflab.evaluation.scores import answer_all
 from leaflab.export.stage import ExportSummary
 from leaflab.inference.predictor import Predictor
 from leaflab.split.stage import SplitSummary
@@ -20,43 +22,41 @@ from pipeline import main
 
 
 def run(params: Params, workspace: Workspace) -> None:
-    data, results = workspace.data, workspace.results
+    data, folder = workspace.data, workspace.results
     dataset = Dataset.load(data / "dataset.json")
-    training = TrainingSummary.load(results / "training.json")
-    export = ExportSummary.load(results / "export.json")
-    predictor = Predictor(results / "model.onnx")
+    audit = AuditSummary.load(data / "audit-summary.json")
+    split = SplitSummary.load(data / "split-summary.json")
+    training = TrainingSummary.load(folder / "training.json")
+    export = ExportSummary.load(folder / "export.json")
+    predictor = Predictor(folder / "model.onnx")
     store = PhotoStore.open(workspace, predictor.info.photo_size)
+    photos = read_table(data / "split.jsonl", PlacedPhoto)
 
-    # Training photos get no figures, but most wrong labels are among them.
-    answers = answer_all(predictor, store, read_table(data / "split.jsonl", PlacedPhoto))
-    scores = score_parts(answers, predictor.info)
-    charts = draw_charts(scores, training.history, dataset.synthetic)
-
-    tables.write_predictions(results / "predictions.csv", answers, predictor.info)
-    tables.write_per_class(results / "per-class.csv", scores)
-    tables.write_confusion_plots(results / "plots" / "confusion", scores)
-    for name, chart in charts.items():
-        write_text(results / "charts" / f"{name}.svg", chart)
-    facts = {
-        "scores": scores,
-        "charts": charts,
-        "dataset": dataset,
-        "training": training,
-        "export": export,
-        "split": SplitSummary.load(data / "split-summary.json"),
-        "composites": CompositeSummary.load(data / "composite-summary.json"),
-    }
-    page = render_report(answers, predictor, store, facts)
-    for target in (data / "report-page.html", results / "report.html"):  # register adds the gates
+    answers = answer_all(predictor, store, [photo for photo in photos if photo.split != "train"])
+    masks = LesionStore.open(workspace)
+    results = Results(predictor, store, masks, answers, sample_size(export.macs))
+    sizes = export.model_dump(include={"parameters", "macs", "bytes", "latency_ms"})
+    results.write(
+        folder, {"synthetic": dataset.synthetic, "train_seconds": training.train_seconds, **sizes}
+    )
+    results.write_confusion_plots(folder / "plots" / "confusion")
+    page = render_report(
+        "run.html",
+        results,
+        workspace.root / folder,
+        name=dataset.name,
+        warnings=[*verdict.doubts(results, split), *audit.warnings],
+        step=verdict.next_step(results, photos),
+        charts=write_charts(folder / "charts", results, training.history, dataset.synthetic),
+        dataset=dataset,
+        training=training,
+        export=export,
+        split=split,
+        composites=CompositeSummary.load(data / "composite-summary.json"),
+    )
+    for target in (data / "report-page.html", folder / "report.html"):  # register adds the gates
         write_text(target, page)
-    metrics = {
-        **{part: {task: s.figures for task, s in tasks.items()} for part, tasks in scores.items()},
-        "synthetic": dataset.synthetic,
-        "train_seconds": training.train_seconds,
-        **export.model_dump(include={"parameters", "macs", "bytes", "latency_ms"}),
-    }
-    write_text(results / "metrics.json", json.dumps(metrics, indent=2) + "\n")
-    print("\n".join(summary_lines(scores, dataset.synthetic)))
+    print(results.summary(dataset.synthetic))
 
 
 if __name__ == "__main__":

@@ -4,11 +4,13 @@ import io
 import json
 import uuid
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import onnx
 from PIL import Image
 
+from leaflab.audit.stage import AuditSummary
 from leaflab.composites.stage import CompositeSummary
 from leaflab.core.files import digest_of, write_bytes, write_text
 from leaflab.core.records import Credit, Dataset, Labels, PlacedPhoto, Severity, write_table
@@ -21,6 +23,7 @@ from pipeline import evaluate
 
 CLASSES = ("番茄晚疫病", "</script><img src=x onerror=alert(1)>", "=1+1")
 GRADES = ("none", "mild", "severe")
+SITES = ("north", "=<i>south")
 RED, GREEN, BLUE = (200, 0, 0), (0, 200, 0), (0, 0, 200)
 DULL_RED, GLARING_RED = (51, 50, 50), (255, 230, 230)  # answered as unsure, and as unknown
 PERFECT = np.eye(3)
@@ -89,6 +92,7 @@ def _write_data(workspace, photos):
                 disease=CLASSES[label],
                 severity=None if part == "field" else label,
                 field=part == "field",
+                site=SITES[index % 2],
                 split=part,
             )
         )
@@ -107,13 +111,16 @@ def _write_data(workspace, photos):
         dropped=(),
         with_sibling_in_training={"val": 3},
     ).save(data / "split-summary.json")
+    AuditSummary(warnings=["Two copies have <two> labels."]).save(data / "audit-summary.json")
+    write_text(data / "split-table.csv", "path,disease,group,split\n")
     CompositeSummary(off_because="It is off.").save(data / "composite-summary.json")
     return placed
 
 
 def _write_model(results, weights, learned_from):
-    kinds = [Kind("lab", {"disease": 10, "severity": 10}, 0.6, 200)]
+    kinds = [Kind("lab", {"disease": 10, "severity": 10}, 0.6, 200, shortlist_above=0.3)]
     info = ModelInfo("toy", "toy", True, CLASSES, [], GRADES, 0, 32, 32, 32, kinds)
+    info = replace(info, learned_from=tuple(learned_from))
     model = onnx.parser.parse_model(GRAPH)
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(weights), "weights"))
     onnx.helper.set_model_props(model, info.to_metadata())

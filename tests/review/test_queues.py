@@ -15,7 +15,9 @@ from leaflab.review.decisions import Decision
 from leaflab.review.features import NETWORK, WIDTH, features_of
 from leaflab.review.gather import gather
 from leaflab.review.server import Change
+from leaflab.sources.catalogue import list_photos
 from leaflab.sources.corrections import read_corrections
+from leaflab.sources.remote import Locator
 from leaflab.sources.stage import FetchSettings
 from tests.review.conftest import CLASSES
 
@@ -94,6 +96,22 @@ def test_folders_by_day_are_no_classes(farm):
     for day in ("monday", "tuesday"):
         farm.add(f"new/{day}/0.png", 1)
     assert len(review_of(farm, "new").queues["unlabelled"]) == 2
+
+
+def test_the_pipeline_reads_what_the_review_decides(farm):
+    make_project(farm)
+    labelled, guessed = farm.add("new/a.png", 0), farm.add("new/b.png", 0)
+    review = review_of(farm, "new")
+    wrong, excluded = (card.digest for card in review.queues["wrong"][:2])
+    decide(review, wrong, disease="=RUST")
+    decide(review, excluded, exclude=True)
+    decide(review, labelled, disease="canker")
+
+    settings = make_project(farm, ["photos", "new"])
+    listing = list_photos(settings, Locator.open(Workspace(farm.root), None))
+    labels = {photo.digest: photo.disease for photo in listing.photos}
+    assert (labels[wrong], labels[labelled], len(labels)) == ("=rust", "canker", 19)
+    assert not {excluded, guessed} & set(labels)
 
 
 def test_a_table_edited_in_a_spreadsheet_keeps_its_own_columns_and_rows(farm):
