@@ -18,7 +18,9 @@ from mlflow.cli import gc
 from leaflab.core.errors import LeaflabError
 from leaflab.inference.predictor import Predictor
 from leaflab.projects.template import default_params
+from leaflab.tracking.client import connect, store_is_outdated, upgrade_store
 from leaflab.tracking.registry import int8_file, model_file, weights_file
+from leaflab.tracking.store import Store
 from pipeline import register
 from tests.evaluation import toy
 from tests.evaluation.toy import BLIND_TO_BLUE, BLUE, CLASSES, PERFECT, RED, png
@@ -339,3 +341,23 @@ def test_the_projects_own_ui_as_the_server(root, mlflow_serving, monkeypatch):
         monkeypatch.setenv("DVC_ROOT", str(root.parent))
         with pytest.raises(LeaflabError, match="a store of its own"):
             model_file(CHAMPION)
+
+
+def test_a_store_of_an_older_mlflow_names_the_upgrade_and_opens_after_it(root):
+    from alembic import command
+    from mlflow.store.db.utils import _get_alembic_config
+
+    register.run(PARAMS, make_project(root))
+    older = root / "older.db"  # MLflow checks an address only once in a process
+    shutil.copy(root / "mlflow.db", older)
+    store = Store(f"sqlite:///{older.as_posix()}", older)
+    command.downgrade(_get_alembic_config(store.uri), "-1")
+    assert store_is_outdated(store)
+    with pytest.raises(LeaflabError, match="`leaflab upgrade`"), connect(store):
+        pass
+
+    upgrade_store(older)
+    (root / "upgraded.db").write_bytes(older.read_bytes())
+    with connect(Store(store.uri.replace("older.db", "upgraded.db"), older)) as client:
+        assert (len(runs(client)), champion(client)) == (1, 1)
+    assert len(list(root.glob("older.db.2*"))) == 1

@@ -20,7 +20,6 @@ class Merge:
         self.drops_a_value = False  # of the user's, since its setting no longer exists
         self._old_text = old_defaults
         old, new = parse_params(old_defaults), parse_params(new_defaults)
-        parse_params(current)  # for its plain errors
         self._result = editable(new_defaults)
         self._merge(old, editable(current), self._result, ())
         self._fit_recipes(old["recipes"], new["recipes"])

@@ -15,7 +15,7 @@ from packaging.version import Version
 from leaflab import __version__
 from leaflab.core.errors import LeaflabError
 from leaflab.core.files import digest_of, walk_files, write_bytes, write_text
-from leaflab.core.settings import parse_params
+from leaflab.core.settings import parse_params, read_params
 from leaflab.core.workspace import SPLIT_NOTE, Workspace
 from leaflab.projects import template
 from leaflab.projects.merge import Merge
@@ -37,8 +37,14 @@ class Step(NamedTuple):
 
 class Upgrade:
     def __init__(self, root: Path) -> None:
-        if not all((root / name).is_file() for name in ("params.yaml", "dvc.yaml")):
-            raise LeaflabError(f"{root} is no leaflab project: it lacks params.yaml or dvc.yaml")
+        if not (root / "params.yaml").is_file():
+            raise LeaflabError(f"there is no params.yaml in {root}; name the project's folder")
+        if not any(
+            (root / name).exists() for name in (RECORD, LIBRARY_COPY, "pipeline/teacher.py")
+        ):
+            raise LeaflabError(
+                f"{root} is no leaflab project: it has no {RECORD} or {LIBRARY_COPY}"
+            )
         self.root = root
         try:
             self.old = Release.load(root / RECORD if (root / RECORD).exists() else FIRST_RELEASE)
@@ -61,6 +67,7 @@ class Upgrade:
         return steps
 
     def _settings(self, defaults: str) -> Iterator[Step]:
+        read_params(self.root / "params.yaml")  # for its plain errors
         current = (self.root / "params.yaml").read_text("utf-8-sig")
         merge = Merge(self.old.defaults, current, defaults)
         if merge.drops_a_value:
