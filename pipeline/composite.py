@@ -19,7 +19,10 @@ from pipeline import main
 
 
 def run(params: Params, workspace: Workspace) -> None:
-    settings, data = CompositeSettings.read(params), workspace.data
+    data = workspace.data
+    settings = CompositeSettings.model_validate_json(
+        (data / "composite-settings.json").read_bytes()
+    )
     plan: list[Composite] = []
     rows: dict[str, Row] = {}
     by_recipe = f" in the recipe {params['recipe']}" * bool(params["composite"]["backgrounds"])

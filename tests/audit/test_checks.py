@@ -117,3 +117,12 @@ def test_imbalance_only_warns_and_the_page_stays_small(messy, monkeypatch, capsy
     main(["audit", "photos", "-S", "audit.max_imbalance=1.01", "-S", "audit.min_side=8"])
     assert "times as large as another" in capsys.readouterr().out
     assert Path("photos-audit.html").stat().st_size < 150_000
+
+
+def test_empty_classes_and_those_of_raw_files_fail(messy, monkeypatch):
+    (messy / "mildew").mkdir()
+    (messy / "scab").mkdir()
+    (messy / "scab/IMG_1.CR2").write_bytes(b"raw")
+    monkeypatch.chdir(messy.parent)
+    with pytest.raises(SystemExit, match="'mildew' has 0, 'scab' has 0"):
+        main(["audit", "photos"])

@@ -193,6 +193,13 @@ def test_names_of_one_shot_or_run_make_a_group_but_no_copies(add, audited, names
     assert len({photo.copy_group for photo in photos.values()}) == len(photos)
 
 
+def test_the_numbers_of_a_renaming_tool_are_no_frames(add, audited):
+    for number in range(30):
+        add(f"spot/leaf ({number}).bmp", side=32)
+    photos = audited()
+    assert len({photo.group for photo in photos.values()}) == len(photos)
+
+
 def test_capture_times_make_a_group_within_a_class(add, audited):
     times = {"rust/one": "10:00:00", "rust/two": "10:00:09", "rust/late": "10:30:00"}
     for name, time in (times | {"spot/other": "10:00:04", "spot/odd": "soon"}).items():

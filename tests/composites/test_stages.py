@@ -149,7 +149,7 @@ def test_masks_obey_the_device_and_use_mps_from_one_thread(demo, monkeypatch):
 
 def test_a_recipe_sets_its_own_composites(demo):
     own = {PARAMS["recipe"]: {"composite": {"backgrounds": 0}}}
-    run(demo.root, [composite], recipes=own)
+    run(demo.root, (fetch, composite), recipes=own)
     assert (
         "in the recipe" in CompositeSummary.load(demo.data / "composite-summary.json").off_because
     )

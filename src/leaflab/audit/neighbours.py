@@ -153,8 +153,10 @@ def _by_frame(
         runs[frame.series, photos[index].disease].append((frame.number, index))
     for (series, _), run in runs.items():
         run.sort()
-        # Bare numbers are as often a download's order as a camera's.
-        if not series.endswith("/") or _in_shooting_order([index for _, index in run], prints):
+        # A bare 17, or the (17) of a renaming tool, is as often a download's order as a camera's.
+        if not series.endswith(("/", "(")) or _in_shooting_order(
+            [index for _, index in run], prints
+        ):
             yield run
 
 

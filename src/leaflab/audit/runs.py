@@ -12,7 +12,7 @@ from scipy import sparse
 _MOST_SHOTS = 40
 _USUAL_OF_A_CLASS = 1 / 7
 _MOST_OF_A_CLASS = 1 / 3  # for a whole run, or one leaf; more would leave too few groups
-_ALIKE = 0.4  # of the squared distance between unrelated photos of the class
+_ALIKE = 0.55  # of the usual squared distance between unrelated photos of the class
 _MOSTLY = 0.7  # the rest may be a few odd shots of the same leaf
 _SHRINKAGE = 0.4
 
@@ -97,8 +97,9 @@ def _trees(
     def joined(first: Stretch, second: Stretch) -> Stretch:
         both, largest = first.photos + second.photos, max(first.largest_leaf, second.largest_leaf)
         if first.is_one_leaf() and second.is_one_leaf():
-            apart = points[first.photos].mean(0) - points[second.photos].mean(0)
-            largest = len(both) if apart @ apart < _ALIKE * unrelated else largest
+            a, b = points[first.photos], points[second.photos]
+            apart = ((a.mean(0) - b.mean(0)) ** 2).sum() + a.var(0).sum() + b.var(0).sum()
+            largest = len(both) if apart < _ALIKE * unrelated else largest
         return Stretch(both, largest, (first, second))
 
     trees = []

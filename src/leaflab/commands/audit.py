@@ -8,7 +8,6 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from leaflab.commands.init import ORIGIN
 from leaflab.core.errors import LeaflabError, unknown_name
 from leaflab.core.files import own_output
 from leaflab.core.workspace import Workspace
@@ -36,12 +35,13 @@ def run(arguments: argparse.Namespace) -> None:
     from leaflab.audit.stage import AuditSettings
     from leaflab.audit.whole import audit
     from leaflab.core.records import Dataset
-    from leaflab.core.settings import merged, read_params
+    from leaflab.core.settings import merged
     from leaflab.core.store import PhotoStore
+    from leaflab.projects.template import default_params
     from leaflab.sources.own import read_own
     from leaflab.sources.stage import LabelSettings
 
-    params = merged(read_params(ORIGIN / "params.yaml"), {"labels": {"file": arguments.labels}})
+    params = merged(default_params(), {"labels": {"file": arguments.labels}})
     params = merged(params, assigned(arguments.settings, _SECTIONS))
     labels, settings = LabelSettings.read(params), AuditSettings.read(params)
     photos = arguments.photos.expanduser().resolve()
@@ -52,8 +52,9 @@ def run(arguments: argparse.Namespace) -> None:
         # In a project, training reuses the decoded photos. Elsewhere nothing is left behind.
         in_project = (here.root / "dvc.yaml").exists() and not here.root.is_relative_to(photos)
         workspace = Workspace(here.root if in_project else Path(scratch), data=Path(scratch))
-        if labels.file and (table := here.resolve(labels.file)).exists():
-            labels = labels.model_copy(update={"file": str(table)})
+        for name in ("file", "names"):  # relative to where the user stands, not to the scratch
+            if (typed := getattr(labels, name)) and (table := here.resolve(typed)).exists():
+                labels = labels.model_copy(update={name: str(table)})
         listing = read_own(photos, labels, workspace)
         print(listing.summary())
         store = PhotoStore.open(workspace, settings.photo_size, listing.locations)
