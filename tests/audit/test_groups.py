@@ -46,7 +46,7 @@ def test_a_copy_in_another_class_is_a_conflict(add, audited, tmp_path):
     }
 
 
-@pytest.mark.parametrize(("side", "corner"), [(60, 70), (24, 88), (24, 20)])
+@pytest.mark.parametrize(("side", "corner"), [(60, 70), (24, 88), (24, 20), (12, 94)])
 def test_a_fixed_camera_and_backdrop_make_no_copies(add, audited, side, corner):
     backdrop = add("rust/empty.png", side=200)
     for letter in "uvwxyz":

@@ -12,11 +12,14 @@ from leaflab.audit.overlay import (
     SAME_SHOT,
     Affine,
     Fit,
+    differs_in_a_speck,
     differs_in_one_place,
     keypoint_mapping,
     overlay,
+    same_framing,
 )
 from leaflab.core.records import ListedPhoto
+from leaflab.core.store import PhotoStore
 
 _WHOLE = 0.45  # of the photo; a smaller crop may rightly show another leaf or disease
 _MOST_MARKED = 3  # forms of one picture that differ by a watermark or a caption
@@ -46,7 +49,7 @@ def join_equal(sets: DisjointSet, keys: Iterable[Hashable | None]) -> None:
             sets.merge(firsts.setdefault(key, member), member)
 
 
-def find_copies(photos: Sequence[ListedPhoto], prints: Fingerprints) -> Copies:
+def find_copies(photos: Sequence[ListedPhoto], prints: Fingerprints, store: PhotoStore) -> Copies:
     copies = Copies(DisjointSet(range(len(photos))), DisjointSet(range(len(photos))))
     for sets in (copies.shots, copies.pictures):
         join_equal(sets, (photo.digest for photo in photos))
@@ -56,7 +59,10 @@ def find_copies(photos: Sequence[ListedPhoto], prints: Fingerprints) -> Copies:
         greys = prints["grey"][first], prints["grey"][second]
         if (fit := overlay(*greys, mapping)).agreement < SAME_LEAF:
             return
-        if differs_in_one_place(*greys, mapping):
+        if same_framing(mapping) and (
+            differs_in_one_place(*greys, mapping)
+            or differs_in_a_speck(store.pixels(photos[first]), store.pixels(photos[second]))
+        ):
             marked[first, second] = fit
         else:
             copies.add(first, second, fit)

@@ -16,12 +16,15 @@ from leaflab.audit.neighbours import Frame, exported_copies, neighbour_pairs, re
 from leaflab.audit.runs import cut_runs
 from leaflab.core.likeness import Looks
 from leaflab.core.records import AuditedPhoto, ListedPhoto
+from leaflab.core.store import PhotoStore
 
 _NAME_LENGTH = 12
 
 
-def group_photos(photos: Sequence[ListedPhoto], prints: Fingerprints) -> list[AuditedPhoto]:
-    copies, frames = find_copies(photos, prints), read_frames(photos)
+def group_photos(
+    photos: Sequence[ListedPhoto], prints: Fingerprints, store: PhotoStore
+) -> list[AuditedPhoto]:
+    copies, frames = find_copies(photos, prints, store), read_frames(photos)
     join_equal(copies.shots, exported_copies(photos))
     shots = _roots(copies.shots)
     sure = _joined(shots)

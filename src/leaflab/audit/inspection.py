@@ -21,6 +21,7 @@ class Findings:
 
 @dataclass(frozen=True)
 class Inspection:
+    store: PhotoStore
     listed: list[ListedPhoto]
     prints: Fingerprints
     unreadable: dict[int, str]
@@ -29,7 +30,7 @@ class Inspection:
     def of(cls, listed: Sequence[ListedPhoto], store: PhotoStore) -> "Inspection":
         # In the order of content, so that no finding depends on the order of files.
         ordered = sorted(listed, key=lambda photo: (photo.digest, photo.source, photo.path))
-        return cls(ordered, *fingerprint_photos(ordered, store))
+        return cls(store, ordered, *fingerprint_photos(ordered, store))
 
     @property
     def short_sides(self) -> list[int | None]:
@@ -48,6 +49,6 @@ class Inspection:
         if not kept:
             return Findings([], left_out, None)
         prints = self.prints[kept] if faults else self.prints
-        photos = group_photos([self.listed[index] for index in kept], prints)
+        photos = group_photos([self.listed[index] for index in kept], prints, self.store)
         probe = probe_borders(photos, prints["border"])
         return Findings(sorted(photos, key=lambda p: (p.source, p.path)), left_out, probe)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaflab.audit.fingerprint import THUMBNAIL, Fingerprints
+from leaflab.core.pixels import Pixels
 
 Affine = NDArray[Any]  # 2 × 3, from the first photo's thumbnail to the second's
 Grey = NDArray[Any]
@@ -95,11 +96,21 @@ def overlay(first: Grey, second: Grey, mapping: Affine) -> Fit:
     return max(rough, fit(cv2.invertAffineTransform(back)))
 
 
-def differs_in_one_place(first: Grey, second: Grey, mapping: Affine) -> bool:
-    """Whether two photos have the same framing and are the same but for a small part."""
+def same_framing(mapping: Affine) -> bool:
     corners = np.array([[0, 0, THUMBNAIL], [0, THUMBNAIL, 0], [1, 1, 1]])
-    if abs(mapping @ corners - corners[:2]).max() > _MOST_SHAKE:
-        return False
+    return bool(abs(mapping @ corners - corners[:2]).max() <= _MOST_SHAKE)
+
+
+def differs_in_a_speck(first: Pixels, second: Pixels) -> bool:
+    """A leaf of under a hundredth of the photo is lost in a grey thumbnail."""
+    side = min(*first.shape[:2], *second.shape[:2])
+    a, b = (cv2.resize(x, (side, side), interpolation=cv2.INTER_AREA) for x in (first, second))
+    gap = abs(_blurred(a, 1.5) - _blurred(b, 1.5)).max(2)
+    return bool(gap.max() > _CHANGE + 4 * np.quantile(gap, 0.98))
+
+
+def differs_in_one_place(first: Grey, second: Grey, mapping: Affine) -> bool:
+    """Whether two photos with the same framing are the same but for a small part."""
     laid = cv2.warpAffine(first, mapping, _SIZE, None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
     inner = np.s_[_MOST_SHAKE:-_MOST_SHAKE, _MOST_SHAKE:-_MOST_SHAKE]
     a, b = _blurred(laid, 0.6)[inner], _blurred(second, 0.6)[inner]
