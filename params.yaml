@@ -1,11 +1,12 @@
 # Every setting. docs/settings.md explains each one.
 
-model: mobilenetv3_large
+model: auto
 recipe: fast
 
 dataset: demo
 photos: null
 name: null
+crop: null
 mirror: null
 
 labels:
@@ -145,7 +146,10 @@ recipes:
        contrast: 0.2, saturation: 0.0, tint: 0.0, blur: 0.0, noise: 0.0}
 
 models:
-  # The default, and other general backbones. Any timm name works.
+  # The default: `field` where field photos train beside lab photos, and otherwise `lab`.
+  auto: {lab: mobilenetv3_large, field: dinov2_small}
+
+  # General backbones. Any timm name works.
   mobilenetv3_large:
     network: timm
     options: {name: mobilenetv3_large_100.ra_in1k}

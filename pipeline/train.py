@@ -33,7 +33,7 @@ def read_examples(params: Params, workspace: Workspace) -> tuple[list[PlacedPhot
 
 
 def run(params: Params, workspace: Workspace) -> None:
-    settings = TrainSettings.read(params)
+    settings = TrainSettings.model_validate_json((workspace.data / "model.json").read_bytes())
     photos, examples = read_examples(params, workspace)
     weights = workspace.data / "teacher.safetensors"
     teacher = Teacher(weights, examples.labels, photos) if settings.teacher else None
