@@ -70,6 +70,7 @@ def test_an_ordinary_change_of_camera_falls_short_in_no_cue(strangeness, change)
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_strange_photo_gets_its_reason(strangeness, pixels, reason):
+    strangeness.unknown_above[:] = judge(strangeness, 4)[0].median() - 1
     scores, _, reasons = judge(strangeness, 4, pixels)
     assert scores.median() > strangeness.held_out.max()
     assert ALL_REASONS[reasons.mean(0).argmax()] == reason

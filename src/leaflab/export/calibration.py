@@ -43,7 +43,8 @@ class Validation:
     leaves: NDArray[Any]
 
     def part(self, rows: NDArray[np.bool_]) -> Self:
-        logits, labels = ({k: v[rows] for k, v in of.items()} for of in (self.logits, self.labels))
+        logits = {task: values[rows] for task, values in self.logits.items()}
+        labels = {task: values[rows] for task, values in self.labels.items()}
         return type(self)(logits, labels, self.strangeness[rows], self.leaves[rows])
 
 

@@ -19,7 +19,7 @@ def cues_of(pixels: Tensor) -> Tensor:
     # Fine detail against coarse, which neither the light nor the contrast changes.
     focus = ((_detail(halved) + 0.01) / (_detail(cells) + 0.1)).sqrt()
     red, green, blue = cells[:, 0], cells[:, 1], cells[:, 2]
-    foliage = ((green > 0.95 * red) & (green > 1.15 * blue)).float()
+    foliage = (2 * green > 1.08 * (red + blue)).float()  # in warm light and in cold
     rim = _rim(cells).log()
     hues = rim - rim.mean(1, keepdim=True)
     mottling = (hues - hues.mean(2, keepdim=True)).abs().mean((1, 2))

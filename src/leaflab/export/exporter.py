@@ -35,7 +35,6 @@ TRAINING_PHOTOS, PHOTOS_OF_A_CLASS = 720, 24  # surveyed: more gained nothing; a
 MAX_RETAKES = 4  # of each photo of a class that has too few
 MAX_VALIDATION_PHOTOS = 1000  # of each part
 MAX_COMPARED_PHOTOS = 16
-OTHER_CROP_MARGIN = 0.3  # only just past the limit, a leaf is as likely an odd one of the crop
 
 
 @dataclass(frozen=True)
@@ -139,8 +138,7 @@ class Exporter:
             calibrate(name, validation.part(judged == n), strangeness.held_out[kinds == n].numpy())
             for n, name in enumerate(names)
         ]
-        limits = torch.tensor([kind.unknown_above for kind in calibrated])
-        strangeness.other_crop_above = limits + OTHER_CROP_MARGIN
+        strangeness.unknown_above = torch.tensor([kind.unknown_above for kind in calibrated])
         return ShippedNet(model, strangeness, found.heat_weights), calibrated, validation
 
     def _info(self, graph: onnx.ModelProto, kinds: list[Kind]) -> ModelInfo:

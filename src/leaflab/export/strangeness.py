@@ -25,6 +25,8 @@ LOW_SHARES = {LIGHT: 0.01, FOCUS: 0.01, GREEN: 0.1}
 SHORTFALL_WEIGHT = 2.0
 CLEAR_SHORTFALL = 0.25
 USUAL_GROUND = (0.01, 0.97)  # quantiles of how busy it is
+# How far past the limit another crop lies. Nearer, it may be an odd leaf; further, it is no leaf.
+OTHER_LEAF = (0.2, 2.5)
 
 
 class ClusterDistance(nn.Module):
@@ -97,7 +99,7 @@ class Strangeness(nn.Module):
         lows = [found.cues[kinds == kind][:, :BUSY].quantile(shares, 0).diag() for kind in known]
         self.lows = torch.stack(lows)
         self.ground = found.cues[:, BUSY].quantile(torch.tensor(USUAL_GROUND))
-        self.other_crop_above = torch.zeros(len(known))  # follows from the thresholds
+        self.unknown_above = torch.zeros(len(known))  # for each kind, once it is calibrated
 
     def forward(self, views: Sequence[Tensor], cues: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The strangeness, a score for each kind, and a score for each reason."""
@@ -107,15 +109,18 @@ class Strangeness(nn.Module):
         kind = nearness.argmax(1)
         shortfalls = (1 - cues[:, :BUSY] / self.lows[kind].clamp(min=1e-6)).clamp(min=0)
         shortfalls = shortfalls * (self.lows[kind] > 0)  # some crops are not green
-        strangeness = (distances - self.usual).amin(1) + SHORTFALL_WEIGHT * shortfalls.sum(1)
+        strangeness = distances.amin(1) - self.usual[distances.argmin(1)]
+        strangeness = strangeness + SHORTFALL_WEIGHT * shortfalls.sum(1)
 
         short = shortfalls > CLEAR_SHORTFALL
         usual_ground = (cues[:, BUSY] >= self.ground[0]) & (cues[:, BUSY] <= self.ground[1])
+        excess = strangeness - self.unknown_above[kind]
+        other_leaf = (excess > OTHER_LEAF[0]) & (excess < OTHER_LEAF[1])
         scores = {  # the first that holds wins
             "dark": 5 * short[:, LIGHT].float(),
             "no_leaf": 4 * short[:, GREEN].float(),
             "blurred": 3 * short[:, FOCUS].float(),
-            "other_crop": 2 * (usual_ground & (strangeness > self.other_crop_above[kind])).float(),
+            "other_crop": 2 * (usual_ground & other_leaf).float(),
             "unfamiliar": torch.ones_like(strangeness),
         }
         return strangeness, nearness, torch.stack([scores[name] for name in ALL_REASONS], 1)

@@ -19,7 +19,7 @@ from leaflab.models.leafnet import LeafNet
 from leaflab.tasks.disease import TASK as DISEASE
 
 BATCH_SIZE = 16
-DEPTHS = 3  # the last maps of the backbone that describe a photo
+DEPTHS = 2  # the last maps of the backbone that describe a photo
 MIN_KIND_SHARE, MIN_KIND_PHOTOS = 0.2, 30  # a kind needs either; fewer are likely misjudged
 
 
@@ -83,7 +83,7 @@ def retaken(pixels: Pixels, seed: int) -> Pixels:
         pixels = cropped(pixels, random.uniform(0.65, 1), random.random())
     warmth = random.uniform(-0.16, 0.16) * np.array([0.7, 0, -1]) + random.uniform(-0.04, 0.04, 3)
     pixels = relit(
-        np.rot90(pixels, random.integers(4)), np.exp(random.uniform(-0.45, 0.25) + warmth)
+        np.rot90(pixels, int(random.integers(4))), np.exp(random.uniform(-0.45, 0.25) + warmth)
     )
     if random.random() < 0.5:
         pixels = blurred(pixels, random.uniform(0.4, 1.4))
