@@ -1,3 +1,4 @@
+import random
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from PIL import Image
 
 from benchmarks.own_layouts import CONVERSIONS, LAYOUTS, matching_photos
 from leaflab.core.errors import LeaflabError
+from leaflab.core.files import walk_files
 from leaflab.core.workspace import Workspace
 from leaflab.sources.own import find_photos, read_own, read_photos
 from leaflab.sources.stage import LabelSettings
@@ -19,7 +21,7 @@ def sources(request, tmp_path_factory):
     if request.param == "chilli":
         if not CHILLI.is_dir():
             pytest.skip("needs the chilli photos")
-        return sorted(CHILLI.glob("*/*"))[::130]
+        return sorted(CHILLI.glob("*/*"))[::100]
     folder, rng = tmp_path_factory.mktemp("drawn"), np.random.default_rng(0)
     for disease in ("healthy", "锈病, late"):
         (folder / disease).mkdir()
@@ -169,6 +171,7 @@ def test_an_ambiguous_layout_stops_with_the_choices(read, folders, choice):
         (None, "healthy/1 healthy/2 rust/1", "leaf", "healthy/1 healthy/2 rust/1"),
         (None, "healthy/1 healthy/2 rust/1", "severity", "None None None"),
         (None, "a/day1/plant_1 a/day2/plant_1 b/plant_1", "leaf", "a/plant_1 a/plant_1 b/plant_1"),
+        (None, "control/0 rust/1 rust/2", "severity", "0 1 2"),
         (None, "tree1/a tree1/b", "disease", "a b"),
         (None, "a/grade_1 b/grade_2", "severity", "0 1"),
     ],
@@ -223,3 +226,29 @@ def test_healthy_classes(read):
     assert read(files, healthy="OK").labels.healthy == ("ok",)
     with pytest.raises(LeaflabError, match="choose from: Tomato"):
         read(files, healthy=["fine"])
+
+
+def test_a_folder_of_lesion_masks_inside_the_photos_is_no_class(read):
+    assert read(spread("a", "b", "drawn"), masks="photos/drawn").labels.classes == ("a", "b")
+
+
+def test_any_tree_accounts_for_every_photo_or_says_why_not(write, tmp_path):
+    rng = random.Random(0)
+    names = "healthy rust Fig train test_images 0 1 2 mild plant_1 day1 images masks unlabelled _ ²"
+    patterns = [None, None, None, "disease", "crop/disease", "group/disease/severity"]
+    for number in range(200):
+        folders = [
+            "/".join([".", *rng.choices(names.split(), k=rng.randrange(4))]) for _ in "abcde"
+        ]
+        photos = write([*spread(*folders[: rng.randint(1, 4)]), folders[4] + "/"], str(number))
+        try:
+            listing = read_photos(
+                photos, LabelSettings(folders=rng.choice(patterns)), Workspace(tmp_path)
+            )
+        except LeaflabError as refusal:
+            assert "labels." in str(refusal)
+            continue
+        listed = sorted(file.path for file in (*listing.photos, *listing.left_out))
+        assert listed == walk_files(photos)
+        assert all(listing.labels.classes)
+        assert {photo.disease for photo in listing.photos} <= set(listing.labels.classes)

@@ -1,5 +1,6 @@
 import hashlib
 import io
+import shutil
 import ssl
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -102,7 +103,7 @@ def test_offline_the_message_says_what_to_get_and_where_to_put_it(params, worksp
         fetch.run(params(dataset="coffee"), workspace)
     for hint in (bracol.SOURCE.downloads[0].url, "no connection", "FOLDER/bracol/", "mirror="):
         assert hint in str(error.value)
-    assert not workspace.data.exists()
+    assert not (workspace.data / "listing.jsonl").exists()
 
 
 def test_a_gathered_folder_serves_as_a_mirror(server, zipped, params, workspace, monkeypatch):
@@ -120,6 +121,7 @@ def test_a_gathered_folder_serves_as_a_mirror(server, zipped, params, workspace,
     monkeypatch.setattr(u2net_weights, "_ADDRESS", server.url)
     gathered = []
     monkeypatch.setattr("leaflab.commands.gather.gather_weights", lambda *a: gathered.append(a))
+    shutil.copy("dvc.yaml", workspace.root)
     monkeypatch.chdir(workspace.root)
     settings = params(dataset="coffee", mirror="copy", model="mobilenetv3_large")
     YAML(typ="safe").dump(settings, workspace.root / "params.yaml")

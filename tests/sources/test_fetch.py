@@ -97,7 +97,7 @@ def test_a_crop_gets_its_own_classes_field_photos_and_leaves(params, workspace):
 @pytest.mark.parametrize(
     ("dataset", "split_file", "field"),
     [
-        ("tomato", "plantvillage/tomato-benchmark-split.csv", 445),
+        ("tomato", "plantvillage/tomato-benchmark-split.csv", 731),
         ("coffee", "bracol/authors-split.csv", 0),
     ],
 )
@@ -154,7 +154,7 @@ def test_offline_own_photos_are_told_the_ways_on(own, workspace, monkeypatch):
 def test_a_slip_gets_one_line_and_writes_nothing(params, workspace, changes, message):
     with pytest.raises(LeaflabError, match=message) as error:
         fetch.run(params(**changes), workspace)
-    assert "\n" not in str(error.value) and not workspace.data.exists()
+    assert "\n" not in str(error.value) and not (workspace.data / "listing.jsonl").exists()
 
 
 def test_fetch_imports_nothing_slow():

@@ -83,7 +83,7 @@ def opened_photo(file: Path | BinaryIO) -> Iterator[ImageFile.ImageFile]:
             stream.seek(0)
             if not (start := stream.read(12)):
                 raise UnreadablePhoto("the file is empty")
-            formats = _video_formats() if start[4:8] == b"ftyp" else _FORMATS
+            formats = _container_formats() if start[4:8] == b"ftyp" else _FORMATS
             photo = stack.enter_context(Image.open(stream, formats=formats))
             if photo.width * photo.height > MAX_PIXELS:
                 raise UnreadablePhoto(f"{photo.width} × {photo.height} pixels is {_TOO_LARGE}")
@@ -109,7 +109,7 @@ def exif_of(photo: Image.Image) -> Image.Exif:
 
 
 @cache
-def _video_formats() -> tuple[str, ...]:
+def _container_formats() -> tuple[str, ...]:
     import pi_heif
 
     pi_heif.register_heif_opener(thumbnails=False)
@@ -137,17 +137,25 @@ def _decoded(photo: ImageFile.ImageFile, size: tuple[int, int]) -> Image.Image:
         if photo.format not in ("JPEG", "MPO") or not _finish_jpeg(photo, stream, size):
             raise
     _, _, width, height = drafted[1] if drafted else (0, 0, *photo.size)
-    # Strip by strip, as converting the whole photo would take several times its memory.
     step = max(1, int(min(width / size[0], height / size[1]) / 3))
-    rows = step * max(1, _STRIP_PIXELS // (photo.width * step))
-    boxes = [(0, y, photo.width, min(y + rows, photo.height)) for y in range(0, photo.height, rows)]
-    strip_at = _in_eight_bits(photo, boxes, stream if deep else None)
-    image = Image.new("RGB", (math.ceil(photo.width / step), math.ceil(photo.height / step)))
     profile = photo.info.get("icc_profile") or b""
-    for box in boxes:
-        image.paste(_as_rgb(strip_at(box), profile).reduce(step), (0, box[1] // step))
+    if photo.mode == "RGB" and not deep and not photo.has_transparency_data:
+        image = photo.reduce(step) if step > 1 else photo
+    else:
+        image = _reduced_in_strips(photo, step, profile, stream if deep else None)
     image = image.resize(size, Image.Resampling.BICUBIC, (0, 0, width / step, height / step))
     return image if photo.mode == "CMYK" else _in_srgb(image, profile)
+
+
+def _reduced_in_strips(photo: Image.Image, step: int, profile: bytes, deep: Any) -> Image.Image:
+    """Converting the whole photo to RGB at once would take several times its memory."""
+    rows = step * max(1, _STRIP_PIXELS // (photo.width * step))
+    boxes = [(0, y, photo.width, min(y + rows, photo.height)) for y in range(0, photo.height, rows)]
+    strip_at = _in_eight_bits(photo, boxes, deep)
+    image = Image.new("RGB", (math.ceil(photo.width / step), math.ceil(photo.height / step)))
+    for box in boxes:
+        image.paste(_as_rgb(strip_at(box), profile).reduce(step), (0, box[1] // step))
+    return image
 
 
 def _finish_jpeg(photo: Image.Image, stream: Any, size: tuple[int, int]) -> bool:
@@ -176,7 +184,10 @@ def _has_deep_colour(photo: Any) -> bool:
 def _in_eight_bits(
     photo: Image.Image, boxes: list[Box], deep_colour: Any
 ) -> Callable[[Box], Image.Image]:
-    """Few files say how many of their 16 bits are used, so the brightest value decides."""
+    """Few files say how many of their 16 bits are used, so the brightest value decides.
+
+    `deep_colour` is the open file of a photo with 16 bits for each colour.
+    """
     if photo.mode.startswith(("I", "F")):
 
         def values(box: Box) -> NDArray[np.float32]:

@@ -166,8 +166,10 @@ def _with_marked_classes(name: str, grid: Grid, is_photo: Callable[[str], bool])
         raise LeaflabError(f"{name}: a class's column holds 0 or 1, but {some(faults, 20, '; ')}")
     names = {at: tidy(header[at]) for at in classes if not is_unlabelled(header[at])}
     joined = {i: AND.join(sorted(names[at] for at in marked[i] if at in names)) for i in marked}
-    cells = [
+    widened = [
         ["marked classes" if row == header else joined.get(index, ""), *row]
         for index, row in enumerate(grid.cells)
     ]
-    return Grid(cells, grid.top, {column: at + 1 for column, at in known.items()} | {"disease": 0})
+    return Grid(
+        widened, grid.top, {column: at + 1 for column, at in known.items()} | {"disease": 0}
+    )

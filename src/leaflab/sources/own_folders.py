@@ -139,7 +139,9 @@ def _grades_or_plants(
 ) -> str | None:
     """Healthy leaves have one grade, the lowest, but come from as many plants as the others."""
     classes = {names[disease] for names in folders if len(names) > disease}
-    healthy = healthy_classes(sorted(classes), settings.healthy)
+    above_zero = {names[disease] for names in folders if names[depth:] and int(names[depth])}
+    at_zero = {names[disease] for names in folders if names[depth:]} - above_zero
+    healthy = healthy_classes(sorted(classes), settings.healthy) or at_zero
     numbered = [
         (names[disease] in healthy, int(names[depth])) for names in folders if names[depth:]
     ]

@@ -39,6 +39,7 @@ class Site:
     digests: dict[str, str]  # of the photos
     unreadable: Sequence[LeftOut]
     derived: dict[str, str]  # files that are no originals, and why
+    passed_over: str  # a folder inside that holds lesion masks, with a final slash
 
     @property
     def source(self) -> str:
@@ -81,7 +82,7 @@ class Site:
             with os.scandir(self.folder / folder) as entries:
                 inner = [e.name for e in entries if not is_junk(e.name) and _is_folder(e)]
             hollow |= {posixpath.join(folder, name) for name in inner} - filled
-        return hollow
+        return {folder for folder in hollow if not self.passed_over.startswith(f"{folder}/")}
 
     def why_not_a_photo(self, file: str) -> str:
         if suffix_of(file) in _UNREAD_PICTURES:
@@ -122,7 +123,7 @@ def open_sites(
         else:
             root = place.parents[prefix.count("/") - 1] if prefix else place
         sites.append(_open_site(name, prefix, root, place, workspace, passed_over))
-        taken |= {name} | ({file.partition("/")[0] for file in sites[0].files})
+        taken |= {path.partition("/")[0] for path in (name, *sites[0].files)}
     return sites
 
 
@@ -141,6 +142,7 @@ def _open_site(
 ) -> Site:
     folder = root / prefix
     files = walk_files(folder) if folder.exists() else []
+    start = ""
     if passed_over and passed_over != folder and passed_over.is_relative_to(folder):
         start = f"{passed_over.relative_to(folder).as_posix()}/"
         files = [file for file in files if not file.startswith(start)]
@@ -150,4 +152,4 @@ def _open_site(
         raise LeaflabError(f"{place} holds no {PHOTO_KINDS} photos{found}")
     digests, unreadable = digest_files(folder, paths, workspace)
     derived = derived_files(folder, set(files), digests)
-    return Site(name, prefix, root, files, digests, unreadable, derived)
+    return Site(name, prefix, root, files, digests, unreadable, derived, start)
