@@ -1,7 +1,7 @@
 # A stage depends on its input files, and on a digest of all the code that its script imports.
 
 stages:
-  # Runs every time, to check the settings and notice new photos, code or a new teacher.
+  # Runs every time, to check the settings and to notice new photos, code or weights.
   fetch:
     cmd: python -m pipeline.fetch
     always_changed: true
@@ -77,7 +77,7 @@ stages:
 
   train:
     cmd: ${train.launcher} -m pipeline.train
-    params: [model, "models.${model}", recipe, "recipes.${recipe}", train, audit.photo_size]
+    params: [model, recipe, train, audit.photo_size]  # data/model.json has the chosen ones' values
     deps:
       - data/composites.jsonl
       - data/labels.json
@@ -112,7 +112,6 @@ stages:
       - data/audit-summary.json
       - data/composite-summary.json
       - data/dataset.json
-      - data/photos.jsonl
       - data/split-summary.json
       - data/split.jsonl
       - results/export.json
@@ -124,6 +123,7 @@ stages:
       - results/charts
       - results/metrics.json
       - results/per-class.csv
+      - results/per-site.csv
       - results/plots/confusion
       - results/predictions.csv
 

@@ -22,20 +22,13 @@ from leaflab.tracking.client import connect, store_is_outdated, upgrade_store
 from leaflab.tracking.registry import int8_file, model_file, weights_file
 from leaflab.tracking.store import Store
 from pipeline import register
-from tests.evaluation import toy
-from tests.evaluation.toy import BLIND_TO_BLUE, BLUE, CLASSES, PERFECT, RED, png
+from tests.evaluation.toy import BLIND_TO_BLUE, BLUE, CLASSES, PERFECT, RED, make_project, png
 
 NAME = "番茄 toy"
 CHAMPION = f"models:/{NAME}@champion"
 CHOICES = {"model": "toy", "recipe": default_params()["recipe"], "split": {"ratio": "9:1"}}
 PARAMS = {**CHOICES, "gates": {"val": {"disease": {"accuracy": 0.6}}}}
 STRICT = {**CHOICES, "gates": {"val": {"disease": {"accuracy": 0.9}}}}
-
-
-def make_project(*words, **options):
-    workspace = toy.make_project(*words, **options)
-    (workspace.results / "split.csv").replace(workspace.data / "split-table.csv")
-    return workspace
 
 
 def runs(client):

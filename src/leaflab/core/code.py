@@ -22,8 +22,7 @@ _NETWORKS = LIBRARY.joinpath("models", "networks", "__init__.py").resolve()
 def inputs_digest(stage: str, params: Params) -> str:
     """Of the settings and files that dvc.yaml lists for a stage: it changes when DVC reruns it."""
     entry = read_params(Path("dvc.yaml"))["stages"][stage]
-    names = [re.sub(r"\$\{(\w+)}", lambda key: params[key[1]], name) for name in entry["params"]]
-    settings = [reduce(getitem, name.split("."), params) for name in names]
+    settings = [reduce(getitem, name.split("."), params) for name in entry["params"]]
     files = [digest_of(Path(name).read_bytes()) for name in entry["deps"]]
     return digest_of(json.dumps([settings, files], sort_keys=True, default=str).encode())
 

@@ -15,7 +15,7 @@ from leaflab.tracking.store import ARTIFACT_ROOT, Store
 from leaflab.tracking.submission import Submission, key_of
 
 FILES = ("audit.html", "composites.jpg", "metrics.json", "export.json", "split.csv")
-TABLES = ("per-class.csv", "predictions.csv")
+TABLES = ("per-class.csv", "per-site.csv", "predictions.csv")
 FOLDERS = ("charts", "int8")
 # The training's summary has the chosen model and recipe, and gates may change after a run.
 UNLOGGED = ("models.", "recipes.", "gates.")
