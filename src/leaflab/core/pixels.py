@@ -117,15 +117,18 @@ def _container_formats() -> tuple[str, ...]:
 
 
 def _bytes_to_decode(photo: Any, scale: float) -> int:
-    each = _BYTES_A_PIXEL.get(photo.format) or {"L": 1, "P": 1, "I;16": 2}.get(photo.mode, 4)
-    if photo.format in ("JPEG", "MPO"):
-        each /= 4 ** min(3, int(-math.log2(scale)))
-        if photo.info.get("progressive"):  # holds every coefficient, however small the result
-            samples = [across * down for _, across, down, _ in photo.layer]
-            each += 2 * sum(samples) / max(samples)
-    elif photo.format == "TIFF":  # one strip may be the whole photo, and turning it makes a copy
+    is_jpeg = photo.format in ("JPEG", "MPO")
+    drafted = 2 ** min(3, int(-math.log2(scale))) if is_jpeg else 1
+    each: float = _BYTES_A_PIXEL.get(photo.format) or {"L": 1, "P": 1, "I;16": 2}.get(photo.mode, 4)
+    if photo.format == "TIFF":  # one strip may be the whole photo, and turning it makes a copy
         each *= 3
-    return int(each * (1 + _has_deep_colour(photo)) * photo.width * photo.height)
+    each *= (1 + _has_deep_colour(photo)) / drafted**2
+    if is_jpeg and photo.info.get("progressive"):  # holds every coefficient, whatever the draft
+        samples = [across * down for _, across, down, _ in photo.layer]
+        each += 2 * sum(samples) / max(samples)
+    reduced = drafted * max(1, int(1 / (3 * scale * drafted)))
+    each += 4 / reduced**2 + 4 * scale / reduced  # the reduced copy, and the resize's first pass
+    return int(each * photo.width * photo.height)
 
 
 def _decoded(photo: ImageFile.ImageFile, size: tuple[int, int]) -> Image.Image:
