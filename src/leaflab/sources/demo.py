@@ -1,4 +1,4 @@
-"""Synthetic leaves with exact masks and severity, for a first run and tests without a download."""
+"""Synthetic leaves with exact lesion masks, for a first run and tests without a download."""
 
 import json
 from collections.abc import Sequence
@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from leaflab.core.files import digest_of
+from leaflab.core.lesion_store import LesionStore
+from leaflab.core.lesions import GROUND, LesionMap, share_of
 from leaflab.core.records import Labels, ListedPhoto
 from leaflab.core.workspace import Workspace
 from leaflab.sources.archives import building
+from leaflab.sources.lesion_masks import masked
 from leaflab.sources.listing import Listing, digest_files
 from leaflab.sources.severity import grade_of_share, share_scale
 
@@ -55,11 +58,18 @@ def read_demo(limits: Sequence[float], workspace: Workspace) -> Listing:
     ]
     classes = tuple(sorted(["healthy", *LESIONS]))
     labels = Labels(classes=classes, healthy=("healthy",), severity=share_scale("fraction", limits))
-    return Listing(photos, labels, {"demo": root}, left_out)
+    store = LesionStore.open(workspace)
+
+    def stored(path: str) -> str:
+        with Image.open(root / "lesions" / f"{Path(path).stem}.png") as drawn:
+            return store.add(np.asarray(drawn))
+
+    masks = store.remembered(root.name, lambda: {path: stored(path) for path in shares})
+    return masked(Listing(photos, labels, {"demo": root}, left_out), masks)
 
 
-def draw_leaf(disease: str, rng: np.random.Generator) -> tuple[Plane, NDArray[np.bool_], float]:
-    """The photo, the leaf's pixels, and the share of those that lesions cover."""
+def draw_leaf(disease: str, rng: np.random.Generator) -> tuple[Plane, LesionMap]:
+    """The photo, and which of its pixels are ground, leaf and lesion."""
     turn, (x0, y0) = rng.uniform(0, 2 * np.pi), rng.uniform(-0.08, 0.08, 2)
     y, x = np.mgrid[-1 : 1 : SIZE * 1j, -1 : 1 : SIZE * 1j]
     along = ((x - x0) * np.cos(turn) + (y - y0) * np.sin(turn)) / rng.uniform(0.72, 0.9)
@@ -79,7 +89,7 @@ def draw_leaf(disease: str, rng: np.random.Generator) -> tuple[Plane, NDArray[np
         blade[lesions] = (rim * (1 - inward) + centre * inward)[lesions]
     table = rng.uniform(110, 200) + rng.uniform(-18, 18, 3) + 14 * _noise(5, rng)[..., None]
     photo = np.where(leaf[..., None], blade, table) * rng.uniform(0.85, 1.1)
-    return photo + rng.normal(0, 3, (SIZE, SIZE, 1)), leaf, lesions.sum() / leaf.sum()
+    return photo + rng.normal(0, 3, (SIZE, SIZE, 1)), leaf.astype(np.uint8) + lesions
 
 
 def _draw_all(folder: Path, rng: np.random.Generator) -> None:
@@ -87,9 +97,11 @@ def _draw_all(folder: Path, rng: np.random.Generator) -> None:
     for disease in ["healthy", *LESIONS] * LEAVES_PER_CLASS:
         # Letters only: a number in a name reads as a camera's frame.
         name = "synthetic-" + "".join(rng.choice(list("abdefghiklmnrstuvz"), 8))
-        photo, leaf, shares[f"{disease}/{name}.jpg"] = draw_leaf(disease, rng)
+        photo, drawn = draw_leaf(disease, rng)
+        shares[f"{disease}/{name}.jpg"] = share_of(drawn)
         _save(folder / disease / f"{name}.jpg", photo)
-        _save(folder / "masks" / f"{name}.png", leaf * 255.0)
+        _save(folder / "masks" / f"{name}.png", (drawn != GROUND) * 255.0)
+        _save(folder / "lesions" / f"{name}.png", drawn)
     for number in range(BACKGROUNDS):
         soil, grass = rng.uniform((70, 50, 30), (150, 115, 80)), rng.uniform(20, (80, 120, 50))
         ground = np.where(_noise(rng.integers(4, 30), rng)[..., None] > 0, soil, grass)
@@ -103,6 +115,6 @@ def _noise(cells: int | np.integer, rng: np.random.Generator) -> Plane:
     return np.array(coarse.resize((SIZE, SIZE), Image.Resampling.BICUBIC))
 
 
-def _save(target: Path, values: Plane) -> None:
+def _save(target: Path, values: Plane | LesionMap) -> None:
     target.parent.mkdir(exist_ok=True)
     Image.fromarray(values.clip(0, 255).astype(np.uint8)).save(target, quality=92)
