@@ -33,10 +33,9 @@ LESIONS = {
 def demo_folder(workspace: Workspace) -> Path:
     """Drawn once for each version of this file."""
     target = workspace.cache / "demo" / digest_of(Path(__file__).read_bytes())[:8]
-    if not target.exists():
-        with building(target) as scratch:
-            if scratch:
-                _draw_all(scratch, np.random.default_rng(0))
+    with building(target) as scratch:
+        if scratch:
+            _draw_all(scratch, np.random.default_rng(0))
     return target
 
 

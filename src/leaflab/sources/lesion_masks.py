@@ -14,7 +14,7 @@ from leaflab.core.errors import LeaflabError
 from leaflab.core.files import walk_files
 from leaflab.core.lesion_store import Digests, LesionStore
 from leaflab.core.lesions import CLEAR, GROUND, LEAF, LESION, LesionMap, resized_map
-from leaflab.core.names import PhotoFinder
+from leaflab.core.names import PhotoFinder, some
 from leaflab.core.pixels import exif_of, load_photo, opened_photo
 from leaflab.core.records import LeftOut, ListedPhoto
 from leaflab.core.threads import map_in_order
@@ -27,7 +27,6 @@ _MASK_ENDING = re.compile(r"[-_. ](mask|label|seg|gt|lesion)s?$", re.IGNORECASE)
 _OUTLINE_SIDE = 512
 _LEAST_ON_LEAF = 0.9  # of the lesions, or the leaf that was found is not the one that has them
 _MOST_ON_HEALTHY = 0.05  # of the photo
-_MOST_NAMED = 20
 
 
 def with_masks(listing: Listing, masks: Path, workspace: Workspace) -> Listing:
@@ -164,5 +163,4 @@ def _outlined(drawn: LesionMap, file: Path) -> LesionMap:
 
 def _refuse(faults: Iterable[str]) -> None:
     if lines := sorted(faults):
-        more = [f"and {len(lines) - _MOST_NAMED} more"] * (len(lines) > _MOST_NAMED)
-        raise LeaflabError("\n  ".join(["labels.masks:", *lines[:_MOST_NAMED], *more]))
+        raise LeaflabError("labels.masks: " + some(lines, between="\n  "))

@@ -191,9 +191,11 @@ def _coco(outline: Any, height: int, width: int) -> Flags:
     if not outline:
         raise LeaflabError("has a box without an outline, which gives no area; draw polygons")
     if isinstance(outline, dict):
-        if outline["size"] != [height, width]:
-            raise ValueError("its run lengths are of another size")
         packed = isinstance(outline["counts"], str)
+        if outline["size"] != [height, width] or not (
+            packed or sum(outline["counts"]) == height * width
+        ):
+            raise ValueError("its run lengths are of another size")
         runs = outline if packed else mask.frPyObjects(outline, height, width)
     else:
         corners = [np.array(part, float).reshape(-1, 2) for part in outline]
@@ -204,4 +206,7 @@ def _coco(outline: Any, height: int, width: int) -> Flags:
             return np.zeros((height, width), bool)
         runs = mask.merge(mask.frPyObjects(polygons, height, width))
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        return np.asarray(mask.decode(runs), bool)
+        pixels = np.asarray(mask.decode(runs), bool)
+    if pixels.sum() != mask.area(runs):  # runs that end early leave the rest as memory had it
+        raise ValueError("its run lengths are cut off")
+    return pixels
