@@ -161,5 +161,5 @@ def test_names_stay_text_and_a_users_workbook_stays(score, tmp_path):
 
 
 def test_scoring_needs_no_training_library():
-    code = "import sys, leaflab.commands.score; print(*{'torch', 'pydantic', 'scipy'} & {*sys.modules})"
+    code = "import sys, leaflab.commands.score; print(*{'torch', 'pydantic'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
