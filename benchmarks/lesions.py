@@ -74,7 +74,8 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     project = make_project(arguments.data, arguments.folder, arguments.way, arguments.seed)
-    seconds = {stage: round(run_stage(project, stage).seconds, 1) for stage in TO_METRICS}
+    stages = dict.fromkeys(("fetch", "teacher", *TO_METRICS))
+    seconds = {stage: round(run_stage(project, stage).seconds, 1) for stage in stages}
     print(f"{sum(seconds.values()):.0f} s", seconds)
     metrics = json.loads((project / "results/metrics.json").read_bytes())[arguments.part]
     print(
