@@ -30,7 +30,7 @@ def masks_of(data: Path, part: str) -> dict[Path, Path]:
     return {photo: root / "annotations" / part / f"{photo.stem}_mask.png" for photo in photos}
 
 
-def make_project(data: Path, folder: Path, way: str, seed: int) -> Path:
+def make_project(data: Path, folder: Path, way: str, seed: int, backgrounds: int) -> Path:
     masks = {part: masks_of(data, part) for part in ("train", "val", "test")}
     with (data / "bracol/authors-split.csv").open() as table:
         paths = {Path(row["path"]).stem: row for row in csv.DictReader(table)}
@@ -53,6 +53,7 @@ def make_project(data: Path, folder: Path, way: str, seed: int) -> Path:
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(source)
     settings = {"dataset": "coffee", "mirror": str(folder / "mirror"), "train": {"seed": seed}}
+    settings["composite"] = {"backgrounds": backgrounds}
     return new_project(
         folder / "project", settings | {"split": {"file": str(folder / "split.csv")}}
     )
@@ -72,8 +73,11 @@ if __name__ == "__main__":
     parser.add_argument("way", choices=["masks", "few", "grades", "plain"])
     parser.add_argument("--part", choices=["val", "test"], default="test")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--backgrounds", type=int, default=8, help="0 turns composites off")
     arguments = parser.parse_args()
-    project = make_project(arguments.data, arguments.folder, arguments.way, arguments.seed)
+    project = make_project(
+        arguments.data, arguments.folder, arguments.way, arguments.seed, arguments.backgrounds
+    )
     stages = dict.fromkeys(("fetch", "teacher", *TO_METRICS))
     seconds = {stage: round(run_stage(project, stage).seconds, 1) for stage in stages}
     print(f"{sum(seconds.values()):.0f} s", seconds)

@@ -5,21 +5,25 @@ branch on the pixels themselves: a backbone's first layers are frozen, and a tra
 fine map at all.
 """
 
+import math
 from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from leaflab.core.lesions import CLEAR, LEAF, LESION, SHARE_FLOOR, SHARE_SPREAD
+from leaflab.core.lesions import CLEAR, LEAF, LESION, SHARE_FLOOR
 from leaflab.tasks.task import UNLABELLED
 
 _SHARPNESS = 3  # of the logits that a share is summed from, so that doubt can't pass for area
-_GRADE_WEIGHT = 0.1
+_GRADE_WEIGHT = 0.5
+# Batch norm undoes a convolution's scale, so weights that start small only learn faster.
+_FIRST_SCALE = 0.1
 
 
 def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - stride) // 2, bias=False)
+    convolution.weight.data *= _FIRST_SCALE
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
@@ -63,7 +67,7 @@ class Decoder(nn.Module):
 def _coverage(targets: Tensor, logits: Tensor) -> Tensor:
     """How much of each of the logits' pixels is ground, leaf, lesion and clear."""
     codes = torch.arange(CLEAR + 1, device=targets.device, dtype=torch.uint8).view(-1, 1, 1)
-    marked = (targets.to(torch.uint8)[:, None] == codes).float()
+    marked = (targets.to(torch.uint8)[:, None] == codes).view(torch.uint8).float()
     return _resized(marked, logits.shape[2:])
 
 
@@ -82,15 +86,19 @@ def mask_loss(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 def grade_loss(logits: Tensor, grades: Tensor, limits: Sequence[float]) -> Tensor:
-    """How far each share lies outside its grade's limits: photos without a mask teach, too."""
-    chances = (_SHARPNESS * logits.float().contiguous()).softmax(1).sum((2, 3))
-    share = chances[:, LESION] / chances[:, LEAF:].sum(1).detach().clamp(min=1)
-    measured, losses = (share + SHARE_FLOOR).log(), []
+    """How far each share lies outside its grade's limits, so that a photo without a mask teaches.
+
+    It can only move leaf to lesion and back: a share could also be raised by marking the ground.
+    """
+    ground, leaf, lesion = (_SHARPNESS * logits[..., ::2, ::2].float()).unbind(1)
+    on_leaf = (torch.maximum(leaf, lesion) > ground).float()
+    share = (on_leaf * (lesion - leaf).sigmoid()).sum((1, 2)) / on_leaf.sum((1, 2)).clamp(min=1)
+    measured, misses = (share + SHARE_FLOOR).log(), []
     for grade, limit in enumerate(limits):
-        beyond = (measured - torch.full_like(measured, limit + SHARE_FLOOR).log()) / SHARE_SPREAD
-        losses.append(F.softplus(torch.where(grades > grade, -beyond, beyond)))
+        beyond = measured - math.log(limit + SHARE_FLOOR)
+        misses.append(torch.where(grades > grade, -beyond, beyond).relu())
     graded = grades != UNLABELLED
-    return _GRADE_WEIGHT * (torch.stack(losses).sum(0) * graded).sum() / graded.sum().clamp(min=1)
+    return _GRADE_WEIGHT * (torch.stack(misses).sum(0) * graded).sum() / graded.sum().clamp(min=1)
 
 
 def lesion_tally(logits: Tensor, targets: Tensor) -> list[Tensor]:
