@@ -78,8 +78,7 @@ if __name__ == "__main__":
     project = make_project(
         arguments.data, arguments.folder, arguments.way, arguments.seed, arguments.backgrounds
     )
-    stages = dict.fromkeys(("fetch", "teacher", *TO_METRICS))
-    seconds = {stage: round(run_stage(project, stage).seconds, 1) for stage in stages}
+    seconds = {stage: round(run_stage(project, stage).seconds, 1) for stage in TO_METRICS}
     print(f"{sum(seconds.values()):.0f} s", seconds)
     metrics = json.loads((project / "results/metrics.json").read_bytes())[arguments.part]
     print(
