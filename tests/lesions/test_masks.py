@@ -203,7 +203,7 @@ def test_edits_strays_and_a_lost_cache(read, tmp_path):
 
 
 def test_a_mask_is_carried_onto_a_crop_of_its_photo():
-    photo, drawn = draw_leaf("blight", np.random.default_rng(1))
+    photo, _, drawn = draw_leaf("blight", np.random.default_rng(1))
     whole = Image.fromarray(photo.clip(0, 255).astype(np.uint8))
     box = np.add(Image.fromarray(drawn).getbbox(), (2, -1, -2, 1)).tolist()
     crop = np.asarray(whole.resize((160, 100), box=box))

@@ -10,7 +10,7 @@ from PIL import Image
 
 from leaflab.core.files import digest_of
 from leaflab.core.lesion_store import LesionStore
-from leaflab.core.lesions import GROUND, LesionMap, share_of
+from leaflab.core.lesions import LesionMap, share_of
 from leaflab.core.records import Labels, ListedPhoto
 from leaflab.core.workspace import Workspace
 from leaflab.sources.archives import building
@@ -67,8 +67,8 @@ def read_demo(limits: Sequence[float], workspace: Workspace) -> Listing:
     return masked(Listing(photos, labels, {"demo": root}, left_out), masks)
 
 
-def draw_leaf(disease: str, rng: np.random.Generator) -> tuple[Plane, LesionMap]:
-    """The photo, and which of its pixels are ground, leaf and lesion."""
+def draw_leaf(disease: str, rng: np.random.Generator) -> tuple[Plane, NDArray[np.bool_], LesionMap]:
+    """The photo, the leaf's pixels, and its lesion map."""
     turn, (x0, y0) = rng.uniform(0, 2 * np.pi), rng.uniform(-0.08, 0.08, 2)
     y, x = np.mgrid[-1 : 1 : SIZE * 1j, -1 : 1 : SIZE * 1j]
     along = ((x - x0) * np.cos(turn) + (y - y0) * np.sin(turn)) / rng.uniform(0.72, 0.9)
@@ -88,7 +88,7 @@ def draw_leaf(disease: str, rng: np.random.Generator) -> tuple[Plane, LesionMap]
         blade[lesions] = (rim * (1 - inward) + centre * inward)[lesions]
     table = rng.uniform(110, 200) + rng.uniform(-18, 18, 3) + 14 * _noise(5, rng)[..., None]
     photo = np.where(leaf[..., None], blade, table) * rng.uniform(0.85, 1.1)
-    return photo + rng.normal(0, 3, (SIZE, SIZE, 1)), leaf.astype(np.uint8) + lesions
+    return photo + rng.normal(0, 3, (SIZE, SIZE, 1)), leaf, leaf.astype(np.uint8) + lesions
 
 
 def _draw_all(folder: Path, rng: np.random.Generator) -> None:
@@ -96,10 +96,10 @@ def _draw_all(folder: Path, rng: np.random.Generator) -> None:
     for disease in ["healthy", *LESIONS] * LEAVES_PER_CLASS:
         # Letters only: a number in a name reads as a camera's frame.
         name = "synthetic-" + "".join(rng.choice(list("abdefghiklmnrstuvz"), 8))
-        photo, drawn = draw_leaf(disease, rng)
+        photo, leaf, drawn = draw_leaf(disease, rng)
         shares[f"{disease}/{name}.jpg"] = share_of(drawn)
         _save(folder / disease / f"{name}.jpg", photo)
-        _save(folder / "masks" / f"{name}.png", (drawn != GROUND) * 255.0)
+        _save(folder / "masks" / f"{name}.png", leaf * 255.0)
         _save(folder / "lesions" / f"{name}.png", drawn)
     for number in range(BACKGROUNDS):
         soil, grass = rng.uniform((70, 50, 30), (150, 115, 80)), rng.uniform(20, (80, 120, 50))

@@ -110,7 +110,7 @@ def _unless_outlined(drawn: LesionMap) -> LesionMap:
 
 
 def _outlines(folder: Path, name: PurePosixPath, classes: Collection[str]) -> list[Drawing]:
-    def drawing(place: str, photo: PurePosixPath, size: Any, shapes: list[Shape]) -> Drawing:
+    def drawing(place: str, photo: PurePosixPath, size: Any, shapes: Sequence[Shape]) -> Drawing:
         return Drawing(place, photo, partial(_paint, size, shapes, classes))
 
     try:
@@ -142,7 +142,9 @@ def _outlines(folder: Path, name: PurePosixPath, classes: Collection[str]) -> li
         ) from None
 
 
-def _paint(size: Any, shapes: list[Shape], classes: Collection[str], check: SizeCheck) -> LesionMap:
+def _paint(
+    size: Any, shapes: Sequence[Shape], classes: Collection[str], check: SizeCheck
+) -> LesionMap:
     check(size)
     width, height = map(int, size)
     coded = [(_code(str(label), classes), pixels) for label, pixels in shapes]
