@@ -86,13 +86,14 @@ def test_the_report_in_a_browser(results, browser):
         assert words in text
     assert (
         "It is of some help for photos like its lab test photos. It gives a firm answer for 80 % "
-        "of the 10, and 88 % of those answers are right."
+        "of those 10, and 88 % of those answers are right."
     ) in text
     assert "It is not fit for photos like its field test photos." in text
     assert f"take “{CLASSES[0]}” for “{CLASSES[2]}” (3 of 4)" in text
     assert "leaflab init" in text
     assert SITES[1] in page.inner_text("#sites")
-    assert "chose the thresholds" in page.inner_text("body")
+    for words in ("chose the thresholds", "at 32 × 32 pixels. The last epoch", "CC0", "no smaller"):
+        assert words in page.inner_text("body")
     headlines = " ".join(page.inner_text(".headlines").split())
     assert "Test (lab) accuracy 80.0 %" in headlines
     assert "Field test accuracy 25.0 %" in headlines

@@ -136,7 +136,7 @@ def _write_model(results, weights, learned_from):
         write_text(results / name, training_id)
     TrainingSummary(
         training_id=training_id,
-        settings={"recipe": {"epochs": 2}},
+        settings={"recipe": {"epochs": 2, "image_size": 40}},
         history=[{"epoch": i, "train_loss": 1 / i, "val_accuracy": 0.4 * i} for i in (1, 2)],
         kept_epoch=2,
         train_seconds=1.5,

@@ -96,6 +96,7 @@ def test_new_photos_are_labelled_by_touch_before_any_class_exists(farm, start, b
         page.fill("#name", name)
         page.tap("text=Label the photo")
         expect(page.locator("figure.decided")).to_have_count(count)
+    assert page.locator("#classes button").all_inner_texts() == ["叶霉病", "spot"]  # as they came
     page.tap("#rank")
     expect(page.locator("figure")).to_have_count(4)
     third = name_of(page, 0)

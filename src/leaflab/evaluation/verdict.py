@@ -32,13 +32,13 @@ def fitness_sentences(results: Results) -> Iterator[tuple[Fitness, str, str]]:
         word, photos = fitness(figures), f"{figures['photos']:,}"
         if figures["ok_share"]:
             evidence = (
-                f"It gives a firm answer for {_about(figures['ok_share'])} of the {photos}, and "
+                f"It gives a firm answer for {_about(figures['ok_share'])} of those {photos}, and "
                 f"{_about(figures['ok_accuracy'])} of those answers are right."
             )
         elif figures["unknown_share"] == 1:
-            evidence = f"It declines every one of the {photos}."
+            evidence = f"It declines every one of those {photos}."
         else:
-            evidence = f"It gives a firm answer for none of the {photos}."
+            evidence = f"It gives a firm answer for none of those {photos}."
         if figures["groups"] < FEW_LEAVES:
             evidence += f" With fewer than {FEW_LEAVES} leaves, this verdict is rough."
         yield word, f"It is {word} for photos like its {_photos(results, part)}.", evidence

@@ -74,7 +74,7 @@ class Review:
 
     def state(self) -> dict[str, Any]:
         return self.decisions() | {
-            "table": str(self.table.file),
+            "table": self.table.file.name,
             "grades": self.grades,
             "photos": {
                 digest: {"path": p.path, "label": p.label, "grade": p.grade}

@@ -24,7 +24,9 @@ async function ask(path, body) {
   });
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.error);
-  state = { ...state, ...answer };
+  // A new class comes last, so that no other's key changes under the fingers.
+  const classes = [...new Set([...(state?.classes ?? []), ...answer.classes])];
+  state = { ...state, ...answer, classes };
   names = new Map(state.names);
 }
 
