@@ -130,7 +130,6 @@ def _write_model(results, weights, learned_from):
         "weights.safetensors",
         "audit.html",
         "composites.jpg",
-        "split.csv",
         "int8/verdict.txt",
     ):
         write_text(results / name, training_id)

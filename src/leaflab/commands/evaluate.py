@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from leaflab.commands.audit import assigned
 from leaflab.commands.model_argument import add_model_argument, open_model
+from leaflab.commands.review import add_label_arguments, label_changes
 from leaflab.core.errors import LeaflabError
 from leaflab.core.files import own_output
 from leaflab.core.tables import TABLE_SUFFIXES, read_rows
@@ -26,9 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         help="folders or zips, each of them a site",
     )
-    parser.add_argument(
-        "--labels", metavar="TABLE", type=Path, help="a CSV or Excel table of labels"
-    )
+    add_label_arguments(parser)
     parser.add_argument(
         "-o",
         "--output",
@@ -47,14 +45,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--robustness", action="store_true", help="also score a sample under camera changes"
     )
-    parser.add_argument(
-        "-S",
-        dest="settings",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="how to read the labels, such as labels.sheet=2024",
-    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -70,12 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
     if output.is_file():
         raise LeaflabError(f"--output names a folder, but {output} is a file")
     renamed = _renamed(arguments.map)
-    changes = assigned(arguments.settings, ["labels"]).get("labels", {})
-    if arguments.labels:
-        changes["file"] = str(arguments.labels)
-    for name in ("file", "names", "masks"):  # the reader looks for them in a scratch folder
-        if changes.get(name) and (path := Path(str(changes[name])).expanduser()).exists():
-            changes[name] = str(path.resolve())
+    changes = label_changes(arguments)
     predictor = open_model(arguments.model)
     request = Request(arguments.model, folders, output, renamed, MOST * arguments.robustness)
     with (
@@ -97,7 +82,9 @@ def _renamed(entries: Iterable[str]) -> dict[str, str]:
     for entry in entries:
         if entry.lower().endswith(TABLE_SUFFIXES):
             rows = read_rows(Path(entry).expanduser(), _MAP_HEADINGS, _MAP_HEADINGS)
-            pairs += [(row.cells["from"], row.cells["to"]) for row in rows if row.cells["to"]]
+            pairs += [
+                (row.cells["from"], row.cells["to"]) for row in rows if all(row.cells.values())
+            ]
         elif "=" in entry:
             pairs.append(entry.partition("=")[::2])
         else:

@@ -7,6 +7,7 @@ import socket
 import threading
 import webbrowser
 from pathlib import Path
+from typing import Any
 
 from leaflab.commands.audit import assigned
 from leaflab.core.errors import LeaflabError
@@ -21,20 +22,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         help="folders or zips to review beside the project's photos",
     )
-    parser.add_argument("--labels", metavar="TABLE", type=Path, help="the new photos' labels")
+    add_label_arguments(parser)
     parser.add_argument(
         "--unlabelled", action="store_true", help="the new photos' folders are not classes"
     )
-    parser.add_argument(
-        "-S",
-        dest="settings",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="how to read the new photos' labels, such as labels.sheet=2024",
-    )
     parser.add_argument("--port", type=int, default=0, help="default: any free port")
     parser.add_argument("--no-browser", action="store_true", help="only print the page's address")
+
+
+def add_label_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--labels", metavar="TABLE", help="a CSV or Excel table of their labels")
+    about = "how to read their labels, such as labels.sheet=2024"
+    parser.add_argument("-S", dest="settings", action="append", metavar="NAME=VALUE", help=about)
+
+
+def label_changes(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The settings of `labels` that were typed. A file may also lie among the photos."""
+    changes: dict[str, Any] = assigned(arguments.settings or [], ["labels"]).get("labels") or {}
+    if not isinstance(changes, dict):
+        raise LeaflabError("-S takes labels.NAME=VALUE, such as labels.sheet=2024")
+    if arguments.labels:
+        changes["file"] = arguments.labels
+    for name in ("file", "names", "masks"):
+        if changes.get(name) and (path := Path(str(changes[name])).expanduser()).exists():
+            changes[name] = str(path.resolve())
+    return changes
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -50,9 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
     except (OSError, OverflowError) as error:
         raise LeaflabError(f"can't listen on --port {arguments.port}: {error}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    changes = assigned(arguments.settings, ["labels"]).get("labels", {})
-    if arguments.labels:
-        changes["file"] = str(arguments.labels.expanduser().resolve())
+    changes = label_changes(arguments)
     folders = [folder.expanduser().resolve() for folder in arguments.photos]
     if (changes.keys() - {"corrections"} or arguments.unlabelled) and not folders:
         raise LeaflabError("--labels, --unlabelled and -S are about NEW_PHOTOS, so name a folder")

@@ -4,11 +4,13 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
 
 from leaflab.core.files import atomic_path
@@ -33,9 +35,9 @@ _NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 def chart_style() -> Iterator[None]:
     """Figures are made and saved within it. Names stay text, even between dollar signs."""
     installed = {font.name for font in fontManager.ttflist}
-    style = {
+    style: Any = {
         "font.family": [*(name for name in _FONTS if name in installed), "sans-serif"],
-        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+        "axes.prop_cycle": cycler(color=COLOURS),
         **{"svg.fonttype": "none", "svg.hashsalt": "leaflab", "text.parse_math": False},
     }
     with matplotlib.rc_context(style), warnings.catch_warnings():

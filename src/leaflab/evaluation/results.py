@@ -21,6 +21,7 @@ from leaflab.evaluation.scores import (
     Scores,
     by_part,
     choices_of,
+    label_of,
     score_part,
     site_figures,
 )
@@ -142,9 +143,9 @@ class Results:
         row |= {"disease": photo.disease, "predicted_disease": said.disease}
         row |= {"confidence": round(said.confidence or 0, 4), "status": said.status}
         for task in choices_of(info)[1:]:
-            names, label = task.names(info), task.target(photo, info)
+            names, label = task.names(info), label_of(answer, task, info)
             row[task.name] = None if label == UNLABELLED else names[label]
-            row[f"predicted_{task.name}"] = names[said.probabilities[task.name].argmax()]
+            row[f"predicted_{task.name}"] = names[int(said.probabilities[task.name].argmax())]
             row[f"head_{task.name}"] = names[said.head_answers[task.name]]
         row |= {"lesion_share": said.lesion_share} if info.lesions else {}
         row |= {"reason": said.reason, "site": photo.site}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
@@ -80,10 +81,15 @@ def choices_of(info: ModelInfo) -> list[Task]:
     return [task for task in tasks_of(info) if not task.per_pixel]
 
 
+def label_of(answer: Answer, task: Task, info: Any) -> int:
+    """An index into the task's names, or UNLABELLED. A model's record serves as the labels."""
+    return int(task.target(answer.photo, info))
+
+
 def score_part(answers: Sequence[Answer], info: ModelInfo) -> dict[str, TaskScores]:
     tasks = {}
     for task in choices_of(info):
-        if labelled := [a for a in answers if task.target(a.photo, info) != UNLABELLED]:
+        if labelled := [a for a in answers if label_of(a, task, info) != UNLABELLED]:
             tasks[task.name] = _score_task(task, labelled, info)
     tasks[DISEASE.name].figures.update(answer_figures(answers))
     return tasks
@@ -117,7 +123,7 @@ def site_figures(answers: Sequence[Answer]) -> dict[str, Figures]:
 
 def _score_task(task: Task, answers: Sequence[Answer], info: ModelInfo) -> TaskScores:
     names = task.names(info)
-    truth = np.array([task.target(answer.photo, info) for answer in answers])
+    truth = np.array([label_of(answer, task, info) for answer in answers])
     probabilities = np.stack([answer.prediction.probabilities[task.name] for answer in answers])
     guesses, present = probabilities.argmax(1), np.unique(truth)
 

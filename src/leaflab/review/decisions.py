@@ -66,8 +66,8 @@ class DecisionTable:
 
     def _with(self, correction: Correction, overrules: bool) -> list[list[str]]:
         """The table's cells, with the photo's row last. A person's own columns and notes stay."""
-        cells, top, columns = [[]], 0, {}
-        if self.file.exists() and self.file.stat().st_size:
+        cells, top, columns = [list[str]()], 0, dict[str, int]()
+        if self.file.exists():
             cells, top, columns = read_grid(self.file, HEADINGS, ("path", "disease"))
         for name in COLUMNS:
             if name not in columns:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,7 +70,7 @@ def _describer(mirror: Path | None) -> Callable[[Pixels], Features]:
     assert weights
     source = {"file": str(find_weights(weights, mirror)), "custom_load": False}
     device = choose_device("auto")
-    net = timm.create_model(NETWORK, True, pretrained_cfg_overlay=source, img_size=SIDE)
+    net: Any = timm.create_model(NETWORK, True, pretrained_cfg_overlay=source, img_size=SIDE)
     net.eval().to(device)
     mean, std = (torch.tensor(net.pretrained_cfg[key], device=device) for key in ("mean", "std"))
 

@@ -25,7 +25,7 @@ def gather(
     workspace: Workspace, folders: Sequence[Path], changes: Params, unlabelled: bool
 ) -> Review:
     """`changes` are settings of `labels`, for the new `folders`."""
-    listings, leaves, tested, mirror = [], {}, set[str](), None
+    listings, leaves, tested, mirror = [], dict[str, str](), set[str](), None
     shared: Params = {}
     if (workspace.root / "params.yaml").exists():
         params = read_params(workspace.root / "params.yaml")

@@ -35,7 +35,7 @@ def held_out_scores(
     fit. Without the photo, its leaf's other photos expose a slip. Without its whole leaf, they
     can't vouch for a wrong label that they share.
     """
-    truth = np.eye(labels.max() + 1, dtype=np.float32)[labels]
+    truth: Features = np.eye(labels.max() + 1, dtype=np.float32)[labels]
     features, others = (
         np.pad(rows, ((0, 0), (0, 1)), constant_values=1) for rows in (features, others)
     )
@@ -52,7 +52,7 @@ def held_out_scores(
         held_out[rows] = errors[rows] / rest.diagonal()[:, None] + np.linalg.solve(
             rest, errors[rows]
         )
-    return truth - held_out / 2, others @ weights
+    return (truth - held_out / 2).astype(np.float32), (others @ weights).astype(np.float32)
 
 
 def margins(scores: Features, labels: Indices) -> Features:
