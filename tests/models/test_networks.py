@@ -18,6 +18,7 @@ from leaflab.models.blocks.sandglass import Sandglass
 from leaflab.models.leafnet import count_macs, count_parameters
 from leaflab.models.names import network_names
 from leaflab.models.registry import build_model
+from leaflab.training.optimizers import freeze_first_layers
 
 ENTRIES = read_params(Path(__file__).parents[2] / "params.yaml")["models"]
 FIVE = [
@@ -82,13 +83,16 @@ def test_the_maps_end_with_the_one_that_the_heads_see(name):
         assert len(maps) >= 4 and torch.equal(maps[-1], model.feature_map(batch))
 
 
-def test_a_project_can_add_a_network(tmp_path):
-    built_in = Path(__file__).parents[2] / "src/leaflab/models/networks/mobilenext.py"
+def test_a_project_can_add_the_network_that_the_docs_show(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/models.md").read_text("utf-8")
     (tmp_path / "networks").mkdir()
-    (tmp_path / "networks/mine.py").write_text(built_in.read_text())
-    code = "import leaflab.models.names as n; print(n.open_network('mine').__file__)"
-    found = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
-    assert Path(found.strip()) == tmp_path / "networks/mine.py"
+    (tmp_path / "networks/tiny.py").write_text(page.split("```python")[1].split("```")[0])
+    code = (
+        "import torch; from leaflab.models.registry import build_model;"
+        "model = build_model('tiny', {'width': 32}, {'disease': 3});"
+        "print(model(torch.zeros(2, 32, 32, 3))['disease'].shape)"
+    )
+    assert b"[2, 3]" in subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -190,6 +194,16 @@ def test_wide_shortcuts_stand_wherever_the_base_has_one_within_the_published_cos
     base = timm.create_model("mobilenetv3_small_100").blocks[:-1]
     assert ours == [block.has_skip for stage in base for block in stage] and sum(ours) == 6
     assert count_macs(model, 224, 224) <= 65.1e6
+
+
+@pytest.mark.parametrize("options", [{"attention": "se"}, {"pyconv": True, "do_conv": True}])
+def test_added_blocks_learn_among_frozen_ones(options):
+    model = build_model("resnet50", options, TEN)
+    model.backbone.pretrained = True
+    freeze_first_layers(model, 0.5)
+    first = model.backbone.net.layer1[0]
+    assert not first.conv1.weight.requires_grad
+    assert all(weight.requires_grad for weight in (first.se or first.conv2).parameters())
 
 
 def test_two_halving_steps_are_no_strided_convolution():

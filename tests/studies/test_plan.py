@@ -48,6 +48,7 @@ def test_paper_4_has_556_leaves_on_0_to_4_backgrounds():
     pasted = {run.row: CompositeSettings.read(run.params) for run in plan("paper4")}
     rows = [pasted[name] for name in ("base", *(f"backgrounds-{n}" for n in range(1, 5)))]
     assert [(row.leaves, row.backgrounds) for row in rows] == [(556, n) for n in range(5)]
+    assert all(row.shared for row in rows)
 
 
 @pytest.mark.parametrize("recipe", ["paper", "fast"])
@@ -62,6 +63,29 @@ def test_overrides_reach_every_row():
     rows = [TrainSettings.read(run.params) for run in plan("five", *settings)]
     assert {(row.recipe.epochs, row.recipe.pretrained) for row in rows} == {(2, False)}
     assert [row.seed for row in rows] == [1, 2] * 5
+
+
+def test_a_paper_runs_on_its_protocol_and_by_leaf():
+    splits = [run.params["split"] for run in plan("paper1") if run.row == "base"]
+    assert [(split["by"], split["photos"]) for split in splits] == [("photo", 2267), ("leaf", 2267)]
+    assert {run.variant for run in plan("paper1", "split.by=photo")} == {"by photo seed 0"}
+
+
+def test_folds_cross_validate_by_leaf():
+    splits = [run.params["split"] for run in plan("paper2", "split.folds=5") if run.row == "base"]
+    assert [(split["by"], split["fold"]) for split in splits] == [("leaf", n) for n in range(5)]
+
+
+@pytest.mark.parametrize("study", SHIPPED[:5])
+def test_only_paper_4_has_composites_even_where_the_project_has_them(study):
+    for run in plan(study, "composite.backgrounds=8"):
+        assert study == "paper4" or not CompositeSettings.read(run.params).backgrounds
+        assert TrainSettings.read(run.params).recipe.square
+
+
+def test_a_row_brings_its_teacher_along():
+    study, _ = read_study(ROOT / "benchmarks/papers/ours1.yaml")
+    assert study.only(["taught"]) == {"taught", "teacher"}
 
 
 def test_a_ratio_stays_a_ratio_in_a_file_and_on_the_command_line(tmp_path):
@@ -89,6 +113,8 @@ def test_only_the_five_follow_the_projects_data_set():
         (["rows.a b; c.model=vit"], "should match pattern"),
         (["rows.vit.recipe.epoch=2"], "unknown setting 'epoch'"),
         (["rows.vit.modle=2"], "paper1.yaml: rows.vit: unknown setting 'modle'"),
+        (["rows.vit.against=[bsae]"], "rows.vit.against: 'bsae'; choose from: base"),
+        (["rows.base.teacher=vit"], "an earlier row"),
         (["epochs=2"], "unknown setting 'epochs'"),
         (["train.epochs"], "name=value"),
         (["train.seed=2", "seeds=[1]"], "seeds"),

@@ -1,6 +1,7 @@
 """One tiny study, driven by real DVC and MLflow, killed once and then called twice more."""
 
 import csv
+import json
 import os
 import shutil
 import signal
@@ -15,6 +16,7 @@ import pytest
 from PIL import Image
 from ruamel.yaml import YAML
 
+from leaflab.cli import main
 from leaflab.core.settings import merged, read_params
 
 ROOT = Path(__file__).parents[2]
@@ -23,7 +25,7 @@ title: Tiny
 settings: {split: {ratio: 2:1:1}, composite: {backgrounds: 0}}
 rows:
   base: {model: shufflenetv2, published: {disease: 9}}
-  sa: {model: shufflenetv2, options: {sa_stage: true}}
+  sa: {model: shufflenetv2, options: {sa_stage: true}, teacher: base, against: [base]}
 """
 COMMAND = [sys.executable, "-m", "leaflab", "study", "tiny", "-S", "train.epochs=1"]
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="kills a process group")
@@ -118,8 +120,39 @@ def test_the_users_files_stay_as_they_were(studied):
 
 def test_the_table_holds_the_runs_own_figures(studied):
     project = studied[0]
-    rows = list(csv.DictReader((project / "studies/tiny/networks.csv").read_text().splitlines()))
+    rows = list(
+        csv.DictReader((project / "studies/tiny/costs.csv").read_text("utf-8-sig").splitlines())
+    )
     logged = query(project, "select value from latest_metrics where key = 'parameters'")
     assert [row["row"] for row in rows] == ["base", "sa"]
     assert {(float(row["parameters"]),) for row in rows} == set(logged)
     assert (project / "studies/tiny/accuracy-against-cost.svg").exists()
+    assert "teacher base" in (project / "studies/tiny/methods.md").read_text("utf-8")
+
+
+def test_compare_gives_the_steps_figures_from_runs_and_from_files(studied, monkeypatch, capsys):
+    project = studied[0]
+    monkeypatch.chdir(project)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    runs = dict(query(project, "select value, run_uuid from tags where key = 'row'"))
+    ((name,),) = query(project, f"select name from runs where run_uuid = '{runs['base']}'")
+
+    def compare(*typed):
+        main(["compare", *map(str, typed), "--format", "json"])
+        return json.loads(capsys.readouterr().out)
+
+    found = compare(runs["sa"][:8], name)
+    (step,) = csv.DictReader(
+        (project / "studies/tiny/steps.csv").read_text("utf-8-sig").splitlines()
+    )
+    assert [each["part"] for each in found] == ["val", "test"]
+    assert round(100 * found[1]["difference"], 2) == float(step["gain"])
+    with pytest.raises(SystemExit, match="no run has it"):
+        compare("nothing", name)
+
+    # Applied, a study's experiment is an ordinary run.
+    experiment = git(project, "for-each-ref", "--format=%(refname)", "refs/exps/*/*/tiny-base*")
+    apply = [sys.executable, "-m", "dvc", "exp", "apply", experiment.strip().rpartition("/")[2]]
+    subprocess.run(apply, check=True, capture_output=True)
+    subprocess.run([sys.executable, "-m", "pipeline.fetch"], check=True, capture_output=True)
+    assert compare(runs["sa"], project / "results/model.onnx") == found

@@ -18,9 +18,18 @@ from pathlib import Path
 from filelock import FileLock
 from ruamel.yaml import YAML
 
+from leaflab.composites.stage import CompositeSummary
 from leaflab.core.errors import LeaflabError
 from leaflab.core.files import digest_of, write_bytes
+from leaflab.core.records import Dataset
+from leaflab.core.settings import merged
+from leaflab.core.workspace import Workspace
+from leaflab.split.stage import SplitSummary
+from leaflab.studies.outcomes import Outcome
 from leaflab.studies.plan import Run
+from leaflab.studies.runs import read_answers, read_file
+from leaflab.tracking.client import connect
+from leaflab.tracking.store import Store
 
 _DVC = (sys.executable, "-m", "dvc")
 
@@ -38,9 +47,14 @@ class Clone:
     project: Path
     folder: Path
 
-    def reproduce(self, run: Run) -> str | None:
-        """The id of its MLflow run, or None if it failed where other rows may not."""
-        YAML().dump(dict(run.params), self.folder / "params.yaml")
+    def reproduce(self, run: Run) -> Outcome | None:
+        """As its MLflow run has it, or None if it failed where other rows may not."""
+        params = run.params
+        if run.teacher:
+            params = merged(params, {"train": {"teacher": self._weights(run.teacher, run.variant)}})
+        if run.teaches:  # so that a teacher that fails leaves no older weights to teach
+            (self.project / self._weights(run.row, run.variant)).unlink(missing_ok=True)
+        YAML().dump(dict(params), self.folder / "params.yaml")
         settings = digest_of(json.dumps(run.params, sort_keys=True, default=str).encode())
         name = re.sub(r"[^\w-]+", "-", f"{self.study} {run.row} {run.variant} {settings[:6]}")
         environment = os.environ | {
@@ -55,7 +69,28 @@ class Clone:
             raise LeaflabError("the study's photos could not be prepared; the reason is above")
         _call(self.folder, *_DVC, "exp", "save", "--force", "--name", name)
         _call(self.folder, "git", "push", "--no-verify", "origin", "+refs/exps/*:refs/exps/*")
-        return (self.folder / "data" / "mlflow-run.txt").read_text().strip()
+        if run.teaches:
+            weights = (self.folder / "results" / "weights.safetensors").read_bytes()
+            write_bytes(self.project / self._weights(run.row, run.variant), weights)
+        return self._outcome(run)
+
+    def _weights(self, row: str, variant: str) -> str:
+        return f"studies/{self.study}/teachers/{row}-{variant.replace(' ', '-')}.safetensors"
+
+    def _outcome(self, run: Run) -> Outcome:
+        data = self.folder / "data"
+        run_id = (data / "mlflow-run.txt").read_text().strip()
+        with connect(Store.of(Workspace(self.project))) as client:
+            return Outcome(
+                run,
+                run_id,
+                json.loads(read_file(client, run_id, "metrics.json")),
+                json.loads(read_file(client, run_id, "model/training.json")),
+                read_answers(client, run_id),
+                Dataset.load(data / "dataset.json"),
+                SplitSummary.load(data / "split-summary.json"),
+                CompositeSummary.load(data / "composite-summary.json"),
+            )
 
 
 @contextmanager

@@ -1,18 +1,20 @@
 """From a study's YAML file to the settings of each of its runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from leaflab.core.errors import LeaflabError, unknown_name
 from leaflab.core.settings import Params, Section, Seed, merged
 from leaflab.models.names import check_network
 from leaflab.params import check_params
-from leaflab.training.stage import Model, TrainSettings
+from leaflab.split.stage import SplitSettings
+from leaflab.training.stage import Model, TrainSettings, with_chosen_model
 
 MAIN_TABLE = "networks"
 # What a paper's study takes from the project: the rest may be left over from other runs.
@@ -21,21 +23,48 @@ Name = Annotated[str, Field(pattern=r"^[\w-]+$")]  # of files and experiments
 
 
 class Row(Section):
+    label: str | None = None  # in tables and figures; the row's name unless given
     model: str | None = None  # the study's own unless given
     options: dict[str, Any] = {}
     recipe: dict[str, Any] = {}
     settings: dict[str, Any] = {}
+    teacher: str | None = None  # an earlier row, whose run on the same split teaches this one
+    against: tuple[str, ...] = ()  # the rows that this one is a step from
     tables: tuple[Name, ...] = (MAIN_TABLE,)
     published: dict[str, float | str] = {}
 
 
 class Study(Section):
     title: str
+    citation: str = ""
+    notes: str = ""  # for methods.md
     paper_model: str | None = None  # whose `paper` recipe all rows share
     seeds: Annotated[frozenset[Seed], Field(min_length=1)] | None = None
+    splits: tuple[Literal["photo", "leaf"], ...] = ()  # each row runs under each `split.by`
+    independent_heads: bool = False  # score severity before the disease overrules it
     settings: dict[str, Any] = {}
     recipe_changes: dict[str, Any] = {}
     rows: Annotated[dict[Name, Row], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _steps_name_rows(self) -> Self:
+        for name, row in self.rows.items():
+            for other in (other for other in row.against if other not in self.rows):
+                raise ValueError(
+                    str(unknown_name(f"row in rows.{name}.against:", other, self.rows))
+                )
+            if row.teacher and row.teacher not in list(self.rows)[: list(self.rows).index(name)]:
+                raise ValueError(
+                    f"rows.{name}.teacher must name an earlier row, not '{row.teacher}'"
+                )
+        return self
+
+    def only(self, names: Sequence[str]) -> set[str]:
+        """These rows and their teachers."""
+        for name in (name for name in names if name not in self.rows):
+            raise unknown_name("row", name, self.rows)
+        teachers = [teacher for name in names if (teacher := self.rows[name].teacher)]
+        return {*names, *(self.only(teachers) if teachers else ())}
 
 
 @dataclass(frozen=True)
@@ -43,6 +72,8 @@ class Run:
     row: str
     variant: str  # what tells it from the row's other runs
     params: Params
+    teacher: str | None = None  # a row
+    teaches: bool = False
 
 
 class _Loader(yaml.SafeLoader):
@@ -106,7 +137,8 @@ def plan_runs(study: Study, overrides: Params, project: Params, defaults: Params
         raise LeaflabError("this study has `seeds`, a list, in place of train.seed")
     if study.paper_model:
         machine = {key: project["train"][key] for key in ("device", "launcher")}
-        paper = {"model": study.paper_model, "recipe": "paper", "train": machine}
+        paper: dict[str, Any] = {"model": study.paper_model, "recipe": "paper", "train": machine}
+        paper["field"] = {"train": False}  # the field photos at hand are no paper's
         project = merged(defaults, paper) | {key: project[key] for key in _PROJECTS_OWN}
     shared = merged(merged(project, {"export": {"int8": False}}), study.settings)
     check_params(merged(shared, overrides))
@@ -116,13 +148,32 @@ def plan_runs(study: Study, overrides: Params, project: Params, defaults: Params
             params = _row_params(study, row, merged(merged(shared, row.settings), overrides))
         except LeaflabError as error:
             raise LeaflabError(f"rows.{name}: {error}") from None
-        for seed in sorted(study.seeds or [params["train"]["seed"]]):
-            runs.append(Run(name, f"seed {seed}", merged(params, {"train": {"seed": seed}})))
+        for variant, changes in _variants(study, params, overrides.get("split", {})):
+            teaches = any(other.teacher == name for other in study.rows.values())
+            runs.append(Run(name, variant, merged(params, changes), row.teacher, teaches))
     return runs
 
 
+def _variants(study: Study, params: Params, typed: Params) -> Iterator[tuple[str, Params]]:
+    """Every split, fold and seed of a row. Cross-validation is by leaf, unless -S says how."""
+    split = SplitSettings.read(params).split
+    folds = split.folds
+    splits = () if "by" in typed else ("leaf",) if folds and study.splits else study.splits
+    for by, fold, seed in product(
+        dict.fromkeys(splits or [split.by]),
+        range(folds) if folds and "fold" not in typed else [split.fold],
+        sorted(study.seeds or [params["train"]["seed"]]),
+    ):
+        variant = f"by {by}{f' fold {fold}' if folds else ''} seed {seed}"
+        yield variant, {"split": {"by": by, "folds": folds, "fold": fold}, "train": {"seed": seed}}
+
+
 def _row_params(study: Study, row: Row, params: Params) -> Params:
-    name, recipe = row.model or params["model"], params["recipe"]
+    if not (row.model or row.options or row.recipe or study.recipe_changes):
+        check_params(params)
+        return params
+    params = with_chosen_model({**params, "model": row.model or params["model"]}, False)
+    name, recipe = params["model"], params["recipe"]
     model = _model(name, params)
     shares_recipe = study.paper_model if recipe == "paper" else None
     changes = _model(shares_recipe or name, params).recipes.get(recipe, {})
