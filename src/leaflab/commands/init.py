@@ -80,11 +80,3 @@ def _commit(folder: Path, names: list[str]) -> None:
         if (done := git(*words)).returncode:
             reason = " ".join(done.stderr.decode(errors="replace").split())
             raise LeaflabError(f"the files are in {folder}, but git did not commit them: {reason}")
-
-
-def __getattr__(name: str) -> Path:
-    if name != "ORIGIN":
-        raise AttributeError(name)
-    from leaflab.projects.template import ORIGIN
-
-    return ORIGIN
