@@ -3,13 +3,15 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from leaflab.core.errors import LeaflabError
 from leaflab.core.names import folded
 
 When = date | float  # a date, or days since the trial began
 
+_MOST_DAYS = 20_000  # a larger number is a date as a spreadsheet holds it
+_SPREADSHEET_ZERO = date(1899, 12, 30)
 _TIME = re.compile(r"[ t]\d{1,2}:\d\d.*")
 _DAYS = re.compile(
     r"(?:days?|d|da[ipst]|dpi)? ?(-?\d{1,5}(?:[.,]\d{1,2})?) ?(?:days?|d|da[ipst]|dpi)?"
@@ -64,7 +66,8 @@ def day_of(when: When) -> float:
 def _read(text: str, order: tuple[str, ...]) -> When | None:
     text = _TIME.sub("", folded(text))
     if days := _DAYS.fullmatch(text):
-        return float(days[1].replace(",", "."))
+        number = float(days[1].replace(",", "."))
+        return _SPREADSHEET_ZERO + timedelta(number) if number > _MOST_DAYS else number
     text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text)
     words = " ".join(re.findall(r"\d+|[a-z]+", text))
     for form in (*_PLAIN_FORMS, *order):

@@ -69,7 +69,8 @@ def lay_out(root: Path, photos: Sequence[str], table: Path | None) -> Layout:
     def placed(entries: dict[str, Written]) -> dict[str, Place]:
         return {
             name: Place(
-                spellings.setdefault(tuple(folded(v) for _, v in plot), plot), dates.get(text)
+                spellings.setdefault(tuple(folded(v).removesuffix(".0") for _, v in plot), plot),
+                dates.get(text),
             )
             for name, (plot, text, _) in entries.items()
         }
