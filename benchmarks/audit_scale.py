@@ -1,6 +1,6 @@
 """The audit's time and memory for 3,000 photos and for ten times as many, from a cold cache.
 
-python benchmarks/audit_scale.py DATA_FOLDER [--times 10] [--train]
+python benchmarks/audit_scale.py DATA_FOLDER [--times 10] [--train] [--huge]
 
 The large set is the tomato photos with nine altered copies of each, as pre-augmented sets are,
 which is the most work for the search for copies. It needs 7 GB of disk. Linux and macOS only.
@@ -39,14 +39,30 @@ def decoded(project: Path) -> dict[Path, int]:
     return {file: file.stat().st_mtime_ns for file in (project / ".cache/pixels").rglob("*.npy")}
 
 
+def measure_huge(sources: list[Path], project: Path) -> None:
+    """Eight PNGs of 119 megapixels with transparency, among a few ordinary photos."""
+    new_project(project, {"dataset": "own", "photos": "photos", "composite": {"backgrounds": 0}})
+    for number, source in enumerate(sources[::100]):
+        (folder := project / "photos" / "ab"[number % 2]).mkdir(parents=True, exist_ok=True)
+        with Image.open(source) as image:
+            size = (10_900, 10_900) if number < 8 else image.size
+            large = image.convert("RGBA").resize(size, Image.Resampling.NEAREST)
+        large.save(folder / f"{source.stem}.png", compress_level=1)
+    run_stages(project, "with eight photos of 119 megapixels")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--times", type=int, default=10, help="1 skips the large set")
     parser.add_argument("--train", action="store_true", help="one epoch on the large set")
+    parser.add_argument("--huge", action="store_true", help="only measure eight huge PNGs")
     arguments = parser.parse_args()
     sources = sorted(arguments.data.glob("plantvillage/raw/color/Tomato*/*"))
     with tempfile.TemporaryDirectory() as scratch:
+        if arguments.huge:
+            measure_huge(sources, Path(scratch))
+            return
         project, photos = Path(scratch), Path(scratch, "photos")
         for source in sources:
             (photos / source.parent.name).mkdir(parents=True, exist_ok=True)

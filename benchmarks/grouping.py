@@ -1,4 +1,4 @@
-"""How well copies and neighbouring frames are kept on one side of the split.
+"""How well copies and neighbouring frames are kept on one side of the split, and what is plain.
 
 python benchmarks/grouping.py DATA_FOLDER
 """
@@ -14,8 +14,10 @@ from pathlib import Path
 from altered_copies import ALTERATIONS, shot_again
 from PIL import Image
 
+from leaflab.audit.ground import is_plain
 from leaflab.audit.inspection import Inspection
 from leaflab.audit.stage import AuditSettings
+from leaflab.core.pixels import load_photo
 from leaflab.core.records import AuditedPhoto, PlacedPhoto
 from leaflab.core.settings import merged, read_params
 from leaflab.core.store import PhotoStore
@@ -110,10 +112,24 @@ def measure_planted(folder: Path, originals: list[AuditedPhoto]) -> None:
     print(f"largest group: {largest:.1%} of its class")
 
 
+def measure_plain(data: Path) -> None:
+    for pattern in (
+        "plantvillage/raw/color/Tomato*/*",
+        "plantvillage/raw/color/Corn*/*",
+        "bracol/classification/dataset/**/*.jpg",
+        "plantdoc/*/*/*",
+        "chilli/*/*",
+    ):
+        plain = [is_plain(load_photo(file, 288)) for file in sorted(data.glob(pattern))[::3]]
+        print(f"on a plain ground in {pattern}: {sum(plain)} of {len(plain)}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    colour = parser.parse_args().data / "plantvillage/raw/color"
+    data = parser.parse_args().data
+    measure_plain(data)
+    colour = data / "plantvillage/raw/color"
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "tomato")
         for disease in colour.glob("Tomato*"):
