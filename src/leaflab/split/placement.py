@@ -102,7 +102,8 @@ def _placed(parts: Parts, given: Parts, settings: SplitSettings) -> list[PlacedP
         return (len(parts_of[photo.group]) > 1 and photo.likely_leaf) or photo.group
 
     return [
-        PlacedPhoto(**vars(p) | {"group": group(p), "split": part}) for p, part in parts.items()
+        PlacedPhoto.model_validate(vars(p) | {"group": group(p), "split": part})
+        for p, part in parts.items()
     ]
 
 

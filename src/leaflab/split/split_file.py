@@ -25,21 +25,23 @@ def read_split_file(
     by_path = {photo.path: photo for photo in photos}
     finder = PhotoFinder(by_path)
     parts: Parts = {}
-    unmatched, labels = [], {}
+    unmatched, faults, labels = [], [], {}
     for row in rows:
         name, part = row.cells["path"], _PARTS.get(folded(row.cells["split"]))
-        where, found = f"split.file: {row.place}", finder.find(name)
+        where, found = row.place, finder.find(name)
         if part is None:
-            raise LeaflabError(f"{where}: '{row.cells['split']}' is not train, val or test")
-        if len(found) > 1:
-            raise LeaflabError(f"{where}: '{name}' fits {found[0]} and {found[1]}; {_UNSET}")
-        if not found:
+            faults.append(f"{where}: '{row.cells['split']}' is not train, val or test")
+        elif len(found) > 1:
+            faults.append(f"{where}: '{name}' fits {found[0]} and {found[1]}, so add its folder")
+        elif not found:
             unmatched.append(LeftOut(path=name, reason=f"{row.place} names no readable photo"))
         elif (earlier := parts.setdefault(by_path[found[0]], part)) != part:
-            raise LeaflabError(f"{where}: '{name}' is in both {earlier} and {part}")
+            faults.append(f"{where}: '{name}' is in both {earlier} and {part}")
         elif label := row.cells.get("disease"):
             labels[by_path[found[0]]] = label
 
+    if faults:
+        raise LeaflabError(f"split.file: {some(faults, between='; ')}")
     if len(unmatched) > _MOST_UNMATCHED * len(rows):
         raise LeaflabError(
             f"split.file: {len(unmatched)} of the {len(rows)} rows of {file.name} name no photo "
