@@ -32,13 +32,14 @@ def accuracy_against_cost(caption: str, results: Sequence[Result]) -> Figure:
                 (entries[result.label],) = panel.plot(x, mean, marker, c=colour)
             costs = [result.cost(cost) for result in results]
             panel.set(xscale="log", xlabel=title, xlim=(min(costs) / 2, max(costs) * 2))
-            panel.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+            panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             panel.xaxis.set(major_formatter=EngFormatter(), minor_formatter=NullFormatter())
             panel.grid(alpha=0.3)
         part = "Test" if shown[0].part == "test" else "Validation"
         panels[0].set_ylabel(f"{part} accuracy (%), {split},\nwith 95 % interval")
     figure.legend(entries.values(), entries, loc="outside right center", frameon=False)
     figure.suptitle(textwrap.fill(caption, 110), fontsize=11)
+    figure.draw_without_rendering()  # lays it out, before its frame is measured
     return figure
 
 
@@ -63,4 +64,5 @@ def gains(caption: str, steps: Sequence[Step]) -> Figure:
     axes.set_ylim(len(places) - 0.4, -0.6)
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     figure.suptitle(textwrap.fill(caption, 100), fontsize=11)
+    figure.draw_without_rendering()  # lays it out, before its frame is measured
     return figure

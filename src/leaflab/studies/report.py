@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from leaflab import __version__
 from leaflab.core.files import write_text
 from leaflab.core.settings import dotted
 from leaflab.evaluation.charts import chart_style, save_figure
@@ -64,8 +65,8 @@ def _methods(
 ) -> Iterator[str]:
     outcomes = [each for result in results for each in result.outcomes]
     yield f"# Methods: {as_text(study.title)}"
-    versions = ", ".join(f"{name} {version(name)}" for name in ("leaflab", "torch", "timm"))
-    yield f"Made with {versions}, by\n\n    {' '.join(command.split())}"
+    versions = ", ".join(f"{name} {version(name)}" for name in ("torch", "timm"))
+    yield f"Made with leaflab {__version__}, {versions}, by\n\n    {' '.join(command.split())}"
     yield from filter(None, [as_text(study.notes)])
     if failed:
         yield f"These runs did not finish, and no figure includes them: {'; '.join(failed)}."
