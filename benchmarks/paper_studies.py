@@ -38,41 +38,61 @@ from leaflab.split.stage import SplitSummary
 from leaflab.studies.plan import Run, find_study, plan_runs, read_study
 
 ROOT = Path(__file__).parents[1]
-SHORT = "recipe=fast recipe_changes.first_size=1 composite.backgrounds=0"
-SMALL_TOMATO = "split.photos=2267 split.ratio=1140:127:1000 train.epochs=10 recipe_changes.copies=4"
-GRAPE = f"{SHORT} train.epochs=3 recipe_changes.copies=10 rows.no-augmentation.recipe.copies=10"
-MAIZE = f"{SHORT} train.epochs=2 recipe_changes.copies=8"
+OWN = "benchmarks/papers/{}.yaml".format
+ROWS = {
+    "paper1": "base sa sa-lfn sa-lfn-rfb sa_shufflenetv2 one-step",
+    "paper2": "base pyconv do_conv pyconv_do_resnet50 no-augmentation",
+    "paper3": "base sg ica elu sg-ica ica-elu sg-elu sg_ica_mobilenetv3 two-shortcuts",
+    "paper4": "base se cbam se_multiresnet50 " + " ".join(f"backgrounds-{n}" for n in range(1, 5)),
+    "paper5": "base se smoothing lse_resnet50",
+}
+FEW_TOMATOES = "split.photos=2267 split.ratio=1140:127:1000"
+AUTHORS_SPLIT = "split.file={mirror}/bracol/authors-split.csv"
+
+
+def short(study, epochs, copies, more="", rows=None):
+    """A paper's ablation rows under the fast recipe. Fewer, longer epochs save checkpoints."""
+    settings = f"recipe=fast composite.backgrounds=0 train.epochs={epochs} {more}"
+    settings += f" recipe_changes.first_size=1 recipe_changes.copies={copies}"
+    settings += f" rows.no-augmentation.recipe.copies={copies}" * (study == "paper2")
+    settings += " train.learning_rate=0.02" * (study == "paper3")
+    return study, settings, rows or ROWS[study]
+
+
 # Name: study, settings and rows, the most important first.
-STUDIES = {
+ON_GPU = {
     "paper1-full": ("paper1", "split.by=photo", "sa_shufflenetv2 base"),
-    "ours1": ("benchmarks/papers/ours1.yaml", "", ""),
-    "ours3": ("benchmarks/papers/ours3.yaml", "", ""),
-    "paper1": (
-        "paper1",
-        f"{SHORT} {SMALL_TOMATO}",
-        "base sa sa-lfn sa-lfn-rfb sa_shufflenetv2 one-step",
+    "ours1": (OWN("ours1"), "", ""),
+    "ours3": (OWN("ours3"), "", ""),
+    "paper1": short("paper1", 10, 4),
+    "rates": (OWN("rates"), "", ""),
+    "paper3": short("paper3", 10, 4, FEW_TOMATOES),
+    "paper2": short("paper2", 3, 10),
+    "paper5": short("paper5", 2, 8),
+    "paper4": short("paper4", 4, 2),
+    "bracol": (OWN("bracol"), f"seeds=[0,1,2] {AUTHORS_SPLIT}", ""),
+    "bracol-folds": (OWN("bracol"), "split.folds=5", ""),
+    "paper2-folds": short("paper2", 3, 10, "split.folds=5", "base pyconv_do_resnet50"),
+    "paper5-folds": short("paper5", 2, 8, "split.folds=5", "base lse_resnet50"),
+}
+TINY, TINY_BY_LEAF = (f"train.image_size=64 split.by={by}" for by in ("photo", "leaf"))
+ON_CPU = {
+    "paper1": short("paper1", 1, 14, TINY),
+    "paper3": short("paper3", 1, 14, f"{TINY} {FEW_TOMATOES}"),
+    "paper5": short("paper5", 1, 3, TINY),
+    "paper2": short("paper2", 1, 4, TINY),
+    "paper4": short("paper4", 1, 1, TINY),
+    "ours3": (OWN("ours3"), "train.image_size=128 train.epochs=3", "default"),
+    "paper1-leaf": short("paper1", 1, 14, TINY_BY_LEAF, "base sa_shufflenetv2"),
+    "paper3-leaf": short(
+        "paper3", 1, 14, f"{TINY_BY_LEAF} {FEW_TOMATOES}", "base sg_ica_mobilenetv3"
     ),
-    "rates": ("benchmarks/papers/rates.yaml", "", ""),
-    "paper3": (
-        "paper3",
-        f"{SHORT} {SMALL_TOMATO} train.learning_rate=0.02",
-        "base sg ica elu sg-ica ica-elu sg-elu sg_ica_mobilenetv3 two-shortcuts",
-    ),
-    "paper2": ("paper2", GRAPE, "base pyconv do_conv pyconv_do_resnet50 no-augmentation"),
-    "paper5": ("paper5", MAIZE, "base se smoothing lse_resnet50"),
-    "paper4": (
-        "paper4",
-        f"{SHORT} train.epochs=4 recipe_changes.copies=2",
-        "base se cbam se_multiresnet50 backgrounds-1 backgrounds-2 backgrounds-3 backgrounds-4",
-    ),
-    "bracol": (
-        "benchmarks/papers/bracol.yaml",
-        "seeds=[0,1,2] split.file={mirror}/bracol/authors-split.csv",
-        "",
-    ),
-    "bracol-folds": ("benchmarks/papers/bracol.yaml", "split.folds=5", ""),
-    "paper2-folds": ("paper2", f"{GRAPE} split.folds=5", "base pyconv_do_resnet50"),
-    "paper5-folds": ("paper5", f"{MAIZE} split.folds=5", "base lse_resnet50"),
+    "paper5-leaf": short("paper5", 1, 3, TINY_BY_LEAF, "lse_resnet50"),
+    "paper2-leaf": short("paper2", 1, 4, TINY_BY_LEAF, "pyconv_do_resnet50"),
+    "paper4-leaf": short("paper4", 1, 1, TINY_BY_LEAF, "se_multiresnet50"),
+    "rates": (OWN("rates"), "train.image_size=64 train.epochs=1 recipe_changes.copies=14", ""),
+    "ours3-sg": (OWN("ours3"), "train.image_size=96 train.epochs=6", "sg_ica_mobilenetv3"),
+    "ours1": (OWN("ours1"), "train.image_size=128 train.epochs=6", "taught"),
 }
 
 
@@ -80,12 +100,12 @@ def key_of(*values):
     return digest_of(json.dumps(values, sort_keys=True).encode())[:12]
 
 
-def prepare(folder, mirror):
+def prepare(folder, mirror, studies):
     """Each job gets the tables that the stages before training write for its settings."""
     from pipeline import audit, composite, fetch, segment, split
 
     defaults, jobs = read_params(ROOT / "params.yaml"), []
-    for name, (file, settings, rows) in STUDIES.items():
+    for name, (file, settings, rows) in studies.items():
         settings = [word.format(mirror=mirror) for word in settings.split()]
         study, overrides = read_study(find_study(file, ROOT), [*settings, f"mirror={mirror}"])
         wanted = study.only(rows.split() or list(study.rows))
@@ -233,11 +253,11 @@ def train_all(host, threads):
         list(pool.map(host.work, [threads == 1] * threads))
 
 
-def report(folder):
+def report(folder, studies):
     from leaflab.studies.report import write_report
 
     jobs = json.loads((folder / "jobs.json").read_bytes())
-    for name, (file, settings, rows) in STUDIES.items():
+    for name, (file, settings, rows) in studies.items():
         own = [job for job in jobs if job["study"] == name]
         done = [job for job in own if result_of(folder, job).exists()]
         missing = [result_of(folder, job).stem for job in own if job not in done]
@@ -310,10 +330,12 @@ if __name__ == "__main__":
     parser.add_argument(
         "--changes", type=json.loads, default={}, help="settings for a trial, as JSON"
     )
+    parser.add_argument("--cpu", action="store_true", help="the small budget, for a CPU")
     arguments = parser.parse_args()
+    studies = ON_CPU if arguments.cpu else ON_GPU
     if arguments.step == "prepare":
-        prepare(arguments.folder, arguments.mirror)
+        prepare(arguments.folder, arguments.mirror, studies)
     elif arguments.step == "train":
         train_all(Host(arguments.folder, arguments.mirror, arguments.changes), arguments.threads)
     else:
-        report(arguments.folder)
+        report(arguments.folder, studies)

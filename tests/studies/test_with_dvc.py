@@ -49,7 +49,11 @@ def query(project, statement):
 
 def users_files(project):
     files = [project / name for name in ("params.yaml", "results/model.onnx")]
-    return [git(project, "status", "--porcelain"), *(file.read_bytes() for file in files)]
+    # As any first run does, a study notes each photo's part in splits/.
+    return [
+        git(project, "status", "--porcelain", "--", ".", ":!splits"),
+        *(file.read_bytes() for file in files),
+    ]
 
 
 @pytest.fixture(scope="module")
