@@ -12,11 +12,11 @@ import io
 import random
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
 import threading
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -26,6 +26,7 @@ import psutil
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
+from leaflab.cli import main as leaflab
 from leaflab.core.files import digest_of
 from leaflab.inference.predictor import Predictor
 
@@ -77,8 +78,10 @@ def make_photos(folders: list[Path], count: int, target: Path) -> list[Path]:
     return made
 
 
-def exported_answers(page: Page) -> dict[str, dict[str, str]]:
-    """By the digest of each photo."""
+def answers_of(page: Page, photos: list[Path]) -> dict[str, dict[str, str]]:
+    """The rows of the exported notebook, by the digest of each photo."""
+    page.set_input_files("#file", photos)
+    page.wait_for_function(SETTLED, arg=len(photos), timeout=0, polling=200)
     with page.expect_download(timeout=0) as download:
         page.click(".export")
     with zipfile.ZipFile(download.value.path()) as notebook:
@@ -122,6 +125,29 @@ def time_large_photos(page: Page, photos: list[Path]) -> None:
         )
 
 
+@contextmanager
+def opened_app(model: Path | str, scratch: Path, mirror: str | None) -> Iterator[Page]:
+    """The app of `model`, written to `scratch`/site, once it is ready."""
+    site = scratch / "site"
+    leaflab(["app", str(model), "--output", str(site), *(["--mirror", mirror] if mirror else [])])
+    host = ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHost, directory=site))
+    threading.Thread(target=host.serve_forever, daemon=True).start()
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch_persistent_context(
+            scratch / "profile",
+            executable_path=shutil.which("chromium"),
+            viewport={"width": 360, "height": 740},
+            locale="en",
+        ) as browser,
+    ):
+        page = browser.new_page()
+        page.goto(f"http://127.0.0.1:{host.server_port}")
+        page.get_by_text("Ready to work").wait_for(timeout=300_000)
+        yield page
+    host.shutdown()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
@@ -129,31 +155,13 @@ def main() -> None:
     parser.add_argument("--photos", type=int, default=500)
     parser.add_argument("--mirror")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        site = Path(scratch, "site")
-        command = [sys.executable, "-m", "leaflab", "app", arguments.model, "--output", str(site)]
-        subprocess.run(
-            command + ["--mirror", arguments.mirror] * bool(arguments.mirror), check=True
-        )
+    with tempfile.TemporaryDirectory() as scratch:
         photos = make_photos(arguments.folders, arguments.photos, Path(scratch))
-        host = ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHost, directory=site))
-        threading.Thread(target=host.serve_forever, daemon=True).start()
-        browser = playwright.chromium.launch_persistent_context(
-            Path(scratch, "profile"),
-            executable_path=shutil.which("chromium"),
-            viewport={"width": 360, "height": 740},
-            locale="en",
-        )
-        page = browser.new_page()
-        page.goto(f"http://127.0.0.1:{host.server_port}")
-        page.get_by_text("Ready to work").wait_for()
-        page.set_input_files("#file", photos)
-        page.wait_for_function(SETTLED, arg=len(photos), timeout=0, polling=200)
-        rows = exported_answers(page)
-        compare(next(site.glob("*.onnx")), "the file in the app", photos, rows)
-        compare(arguments.model, arguments.model, photos, rows)
-        time_large_photos(page, photos[::12][:TIMED])
-        browser.close()
+        with opened_app(arguments.model, Path(scratch), arguments.mirror) as page:
+            rows = answers_of(page, photos)
+            compare(next(Path(scratch).glob("site/*.onnx")), "the file in the app", photos, rows)
+            compare(arguments.model, arguments.model, photos, rows)
+            time_large_photos(page, photos[::12][:TIMED])
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
-from leaflab.app.server import MAX_UPLOAD_BYTES
+from leaflab.app.uploads import MAX_UPLOAD_BYTES
 from leaflab.inference.predictor import Predictor
 
 Outcome = tuple[int, str, str | None, float | None]

@@ -1,12 +1,18 @@
 """The scout's notebook, from the first photo to the next model."""
 
+import sys
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from playwright.sync_api import expect
 
+from leaflab.core.files import digest_of
+from leaflab.core.records import PlacedPhoto, read_table
 from leaflab.core.tables import unguard_cell
+from leaflab.models.registry import load_weights
 from tests.app.driving import PHONE, choose, export, port_of, serving
 from tests.app.spots import BORDERLINE, HEALTHY, LEAVES, MARKUP, RUST, WHITE, write_model
+from tests.pipeline.project import QUICK, ROOT, Project, draw_classes, draw_photo
 
 
 def label(page, disease):
@@ -38,7 +44,7 @@ def test_only_what_the_scout_gave_is_a_label(browser, address, tmp_path):
     assert [row["photo"] for row in rows] == [LEAVES[RUST], BORDERLINE, LEAVES[HEALTHY], WHITE]
     assert [(row["disease"], row["severity"], row["latitude"]) for row in rows] == [
         (RUST, "", ""),
-        (f"'{MARKUP}", "3", "-1.25"),
+        (f"'{MARKUP}", "grade 3", "-1.25"),
         ("", "", ""),
         ("", "", ""),
     ]
@@ -99,3 +105,33 @@ def test_photos_that_were_waiting_survive_closing_the_page(page, address):
     page.locator("#entries button").last.click()
     page.click("#retry")
     expect(page.locator("#headline")).to_have_text("Leaf rust")
+
+
+def test_an_exported_notebook_goes_into_a_project_and_is_trained_on(page, tmp_path):
+    draw_classes(tmp_path / "photos", [RUST, HEALTHY])
+    taken = [tmp_path / f"{name}.png" for name in "abcdefgh"]
+    for photo in taken:
+        draw_photo(photo, 2)
+    with serving(write_model(tmp_path / "model.onnx", grades=[])) as address:
+        page.goto(address)
+        for number, photo in enumerate(taken):
+            choose(page, photo.read_bytes())
+            if number < 6:  # the project has no photo of this class yet
+                label(page, MARKUP)
+        rows = export(page, tmp_path / "notebook.zip")
+
+    scripts, source = Path(sys.executable).parent, {"PYTHONPATH": str(ROOT / "src")}
+    init = ["-m", "leaflab", "init", "project", "--photos", "photos", "notebook.zip"]
+    Project(tmp_path, scripts).run("python", *init, **source)
+    project = Project(tmp_path / "project", scripts)
+    project.change_settings(QUICK)
+    project.run("dvc", "repro", "train", **source)
+
+    card = load_weights(project.folder / "results" / "weights.safetensors")[1]
+    assert set(card.labels.classes) == {RUST, HEALTHY, MARKUP}
+    placed = read_table(project.folder / "data" / "split.jsonl", PlacedPhoto)
+    parts = {photo.digest: photo.split for photo in placed}
+    digests = [digest_of(row["photo"]) for row in rows]
+    assert [digest in parts for digest in digests] == [True] * 6 + [False] * 2
+    trained = {digest for digest in digests if parts.get(digest) == "train"}
+    assert trained == set(digests) & set(card.learned_from) != set()

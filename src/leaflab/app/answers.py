@@ -7,10 +7,9 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from starlette.exceptions import HTTPException
 
 from leaflab.core.lesions import LESION, lesion_overlay, resized_map
-from leaflab.core.pixels import Pixels, load_photo
+from leaflab.core.pixels import Pixels, UnreadablePhoto, load_photo
 from leaflab.inference.heat_map import overlay
 from leaflab.inference.model_info import ModelInfo
 from leaflab.inference.prediction import Prediction
@@ -28,7 +27,7 @@ def answer_for(
     pictured = heat_map or details
     leaves = predictor.predict_leaves(photo, pictured, pictured)
     if leaves[0].error:
-        raise HTTPException(422, leaves[0].error)
+        raise UnreadablePhoto(leaves[0].error)
     several = leaves[0].leaf is not None
     whole = predictor.predict(photo, pictured, pictured) if several else leaves[0]
     answer = _fields(whole, predictor.info, details)
@@ -37,7 +36,11 @@ def answer_for(
             _fields(leaf, predictor.info, details) | {"box": leaf.box} for leaf in leaves
         ]
     if heat_map:
-        answer |= _pictures(load_photo(photo, _SHOWN_SIDE), whole)
+        try:
+            shown = load_photo(photo, _SHOWN_SIDE)
+        except UnreadablePhoto:  # a huge one may fit into memory only at the model's size
+            shown = load_photo(photo, predictor.info.photo_size)
+        answer |= _pictures(shown, whole)
     if details:
         answer["layers"] = {} if several else _layers(whole)
     return answer

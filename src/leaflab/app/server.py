@@ -1,10 +1,10 @@
 """The server: `POST /predict`, `GET /model` and the page."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import anyio
-import anyio.to_thread
 import uvicorn
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -26,6 +26,7 @@ from leaflab.app.assembly import (
 )
 from leaflab.app.uploads import MAX_UPLOAD_BYTES, EarlyRefusal, received
 from leaflab.app.words import Words
+from leaflab.core.pixels import UnreadablePhoto
 from leaflab.core.threads import thread_count
 from leaflab.inference.predictor import Predictor
 
@@ -56,7 +57,8 @@ def _create_app(predictor: Predictor, words: Words, token: str | None) -> Starle
     description = describe(predictor, words) | {"max_upload_bytes": MAX_UPLOAD_BYTES}
     html = page_html({"model": description}, OWN_FILES_ONLY, NO_ICON + LINKED_PARTS)
     uploading = anyio.Semaphore(_MOST_UPLOADS)
-    answering = anyio.CapacityLimiter(min(thread_count(), _MOST_ANSWERING))
+    # Always the same few threads, since each keeps some of the memory that it has used.
+    answering = ThreadPoolExecutor(min(thread_count(), _MOST_ANSWERING))
 
     async def predict(request: Request) -> Response:
         check_token(request, token)
@@ -65,8 +67,8 @@ def _create_app(predictor: Predictor, words: Words, token: str | None) -> Starle
             for name in ("heat_map", "details")
         )
         async with uploading, received(request) as photo:
-            answer = await anyio.to_thread.run_sync(
-                answer_for, predictor, photo, heat_map, details, limiter=answering
+            answer = await asyncio.wrap_future(
+                answering.submit(answer_for, predictor, photo, heat_map, details)
             )
         # With each answer, as the server may have been restarted under a page that is open.
         return JSONResponse(answer | {"model": description} if details else answer)
@@ -84,12 +86,17 @@ def _create_app(predictor: Predictor, words: Words, token: str | None) -> Starle
     for name, text in page_parts().items():
         media_type = "text/css" if name.endswith(".css") else "text/javascript"
         routes.append(Route(f"/{name}", Response(text, 200, _HEADERS, media_type), methods=["GET"]))
-    return Starlette(routes=routes, exception_handlers={HTTPException: _refuse})
+    refusals = {HTTPException: _refuse, UnreadablePhoto: _refuse_photo}
+    return Starlette(routes=routes, exception_handlers=refusals)
 
 
 async def _refuse(request: Request, error: Any) -> Response:
     kind = EarlyRefusal if error.status_code in (401, 413) else JSONResponse
     return kind({"status": "error", "error": error.detail}, error.status_code, error.headers)
+
+
+async def _refuse_photo(request: Request, error: Exception) -> Response:
+    return await _refuse(request, HTTPException(422, str(error)))
 
 
 class _ImpatientProtocol(H11Protocol):

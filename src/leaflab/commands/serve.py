@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import segno
+from PIL import Image
 
 from leaflab.app.access import own_addresses
 from leaflab.app.server import create_server
@@ -18,7 +19,8 @@ from leaflab.commands.model_argument import add_model_argument, open_model
 from leaflab.core.errors import LeaflabError
 from leaflab.core.pixels import DECODING_MEMORY
 
-_DECODING_BYTES = 500_000_000
+_DECODING_BYTES = 400_000_000  # for all photos together: a PNG of about 90 megapixels
+_BLOCK_BYTES = 2**27  # in blocks this large, a photo's memory goes back to the system after use
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,6 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     local = host.startswith("127.")
     token = None if local else os.environ.get("LEAFLAB_TOKEN") or secrets.token_urlsafe(12)
     DECODING_MEMORY.limit_to(_DECODING_BYTES)
+    Image.core.set_block_size(_BLOCK_BYTES)
     server = create_server(predictor, words, token)
     print(greeting(host, port, token), flush=True)
     server.run([listener])

@@ -37,7 +37,8 @@ function rowOf(entry, file, model) {
   return {
     file,
     disease: label?.disease,
-    severity: label?.severity,
+    // In a project that states shares of the leaf, a bare 2 would be read as 2 %.
+    severity: label?.severity && (model.severity_unit === "grade" ? label.severity : `grade ${label.severity}`),
     site: entry.plot,
     date: localTime(entry) + offset(entry),
     latitude: rounded(position?.[0], 6),

@@ -14,7 +14,7 @@ const COLOUR_OF = {
     const [from, to] = [HEAT[Math.floor(place)], HEAT[Math.ceil(place)]];
     return [...from.map((value, channel) => value + (to[channel] - value) * (place % 1)), 128];
   },
-  mask: (level) => [255, 0, 200, level ? 150 : 0],
+  mask: (level) => [255, 0, 200, level ? 100 : 0],
 };
 // Lesions are marked at first; a heat map would hide the leaf.
 const switchedOn = { heat: false, mask: true };

@@ -35,6 +35,7 @@ export const TEXT = {
   severity: ["Severity", "严重度"],
   grade_number: ["{0} of {1}", "{0} 级（最高 {1} 级）"],
   grade_name: ["{0} (of {1})", "{0}（等级：{1}）"],
+  grade_none: ["{0}: no lesions", "{0}：无病斑"],
   grade_lowest: ["{0}: up to {1} % of the leaf", "{0}：不超过叶面积的 {1}%"],
   grade_between: ["{0}: {1} to {2} % of the leaf", "{0}：占叶面积的 {1}% 至 {2}%"],
   grade_highest: ["{0}: over {1} % of the leaf", "{0}：超过叶面积的 {1}%"],

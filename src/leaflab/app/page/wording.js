@@ -73,7 +73,7 @@ export function gradeOf(model, grade) {
   if (!limits.length) return named;
   const index = grades.indexOf(grade);
   const [low, high] = [index - 1, index].map((at) => Number((100 * limits[at]).toPrecision(4)));
-  if (index === 0) return say("grade_lowest", named, high);
+  if (index === 0) return say(high ? "grade_lowest" : "grade_none", named, high);
   return index === limits.length ? say("grade_highest", named, low) : say("grade_between", named, low, high);
 }
 
