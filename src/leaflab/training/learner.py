@@ -45,6 +45,9 @@ class Learner:
         if device.type == "cpu":
             speed_up_depthwise(model)
             keep_freed_memory()
+            # On a CPU the fused attention's gradient takes three times as long as the plain one.
+            for layer in filter(lambda layer: hasattr(layer, "fused_attn"), model.modules()):
+                layer.fused_attn = False  # type: ignore[assignment]
         self.frozen = freeze_first_layers(model, recipe.frozen)
         if recipe.keep_statistics:
             self.frozen += pretrained_norms(model)
