@@ -32,7 +32,8 @@ def test_a_project_has_the_repositorys_stages_no_library_and_names_its_source(
         assert re.fullmatch(rf"-c constraints.txt\nleaflab\[train] @ {source}\n", requirements)
         assert parse_params(files.pop("params.yaml")) == parse_params(expected["params.yaml"])
         assert b"dvc repro" in files.pop("README.md")
-        del files[".leaflab.json"], files["dvc.lock"]
+        assert expected[".gitignore"].startswith(files.pop(".gitignore"))
+        del files[".leaflab.json"], files["dvc.lock"], files["studies/.gitignore"]
         assert files.items() <= expected.items()
         assert {name for name in expected if name.startswith(("pipeline", "networks"))} < {*files}
         assert not [name for name in files if name.startswith("src")]

@@ -103,14 +103,22 @@ def test_photos_in_a_project_are_never_stashed_or_cleaned(wheel_scripts, tmp_pat
     Project(tmp_path, wheel_scripts).run("leaflab", "init", "p", "--photos", "p/photos")
     project = Project(tmp_path / "p", wheel_scripts)
     draw_photo(project.folder / "not named yet/IMG_1.JPG", 0)
-    (project.folder / "later [2025]").mkdir()
-    (project.folder / "later [2025]/no ending").write_text("a photo")
-    project.run("dvc", "exp", "run", "-S", "photos='later [2025]'", succeeds=False)
+    draw_photo(project.folder / "loose.Jpeg", 0)
+    draw_photo(project.folder / "studies/mine/figure.png", 0)
+    project.run("git", "rm", "dvc.yaml", "dvc.lock")  # an experiment without stages is quick
+    project.run("git", "commit", "-m", "No stages")
+    project.change_settings({"train": {"seed": 1}})
+    project.run("dvc", "exp", "save", "--name", "earlier")
+    # Of a folder that is ignored only in part, `dvc exp apply` deletes the ignored part.
+    for name in ("not named yet/labels.csv", "not named yet/no ending", "studies/mine.yaml"):
+        (project.folder / name).write_text("mine")
+    project.run("dvc", "exp", "apply", "earlier")
 
-    project.run("git", "stash", "--include-untracked")  # as `dvc exp apply` does
+    project.run("git", "stash", "--include-untracked")  # as when that is interrupted
     project.run("git", "clean", "-fd")
-    kept = ("photos/rust/a.png", "photos/rust/a.xmp", "not named yet/IMG_1.JPG")
-    assert all((project.folder / name).exists() for name in (*kept, "later [2025]/no ending"))
+    kept = ("photos/rust/a.png", "photos/rust/a.xmp", "loose.Jpeg", "studies/mine/figure.png")
+    kept += ("not named yet/IMG_1.JPG", "not named yet/labels.csv", "not named yet/no ending")
+    assert [name for name in kept if not (project.folder / name).exists()] == []
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def test_it_shows_its_changes_and_overwrites_no_edit(old_scripts, tmp_path, caps
     assert after["pipeline/train.py.new"] == (ROOT / "pipeline/train.py").read_bytes()
     assert all(after[f"kept-from-0.1.0/{name}"] == before[name] for name in (edited[1], network))
     assert after["networks/mine.py"].strip() == b"from leaflab.core.settings import Section"
-    assert {b"# mine", b"*.[jJ][pP][gG]"} < set(after[".gitignore"].splitlines())
+    assert {b"# mine", b"/*/"} < set(after[".gitignore"].splitlines())
     assert read_params(tmp_path / "params.yaml") == default_params()
 
 

@@ -54,8 +54,6 @@ def run(arguments: argparse.Namespace) -> None:
     for name, content in files.items():
         write_bytes(folder / name, content)
     _commit(folder, list(files))
-    for path in photos:
-        safety.hide_from_git(folder / path, folder)
     print(f"Made a project in {folder}. Run `dvc repro` there.")
 
 

@@ -20,9 +20,10 @@ HERE = Path(__file__).parent
 BUNDLED = HERE / "files"
 ORIGIN = BUNDLED if BUNDLED.is_dir() else HERE.parents[2]
 SHARED = (
-    *(".dvc/.gitignore", ".dvc/config", ".dvcignore", ".gitattributes", ".gitignore"),
+    *(".dvc/.gitignore", ".dvc/config", ".dvcignore", ".gitattributes"),
     *("constraints.txt", "dvc.yaml", "networks/README.md", "pipeline/*.py"),
 )
+REPOSITORY_ONLY = b"\n# leaflab's own repository"  # the rest of .gitignore
 RECORD = ".leaflab.json"
 
 
@@ -50,6 +51,9 @@ def project_files() -> dict[str, bytes]:
     files = sorted(file for pattern in SHARED for file in ORIGIN.glob(pattern))
     return {
         **{file.relative_to(ORIGIN).as_posix(): file.read_bytes() for file in files},
+        ".gitignore": (ORIGIN / ".gitignore").read_bytes().partition(REPOSITORY_ONLY)[0],
+        # `dvc exp apply` deletes the ignored files in a folder of which git tracks nothing.
+        "studies/.gitignore": b"*/\n",
         "README.md": (HERE / "project-readme.md").read_bytes(),
         "requirements.txt": f"-c constraints.txt\n{_requirement()}\n".encode(),
     }
