@@ -126,7 +126,7 @@ def _fresh_answers(file: str, workspace: Workspace) -> list[Answer]:
     for answer in answer_all(predictor, PhotoStore.open(workspace, info.photo_size), unseen):
         for task in (t for t in tasks_of(info) if t.names(labels) and not t.per_pixel):
             label = task.target(answer.photo, labels)
-            guess = answer.prediction.probabilities[task.name].argmax()
+            guess = int(answer.prediction.probabilities[task.name].argmax())
             rows[answer.photo] |= {
                 task.name: "" if label == UNLABELLED else task.names(labels)[label],
                 f"predicted_{task.name}": task.names(info)[guess],

@@ -80,7 +80,7 @@ def find_weights(weights: Weights, mirror: Path | None) -> Path:
 def pretrained_file(network: str, options: Mapping[str, Any], mirror: Path | None) -> Path | None:
     """None for a network that has no pretrained weights."""
     weights = _weights_of(network, options)
-    return weights and find_weights(weights, mirror)
+    return find_weights(weights, mirror) if weights else None
 
 
 def gather_weights(network: str, options: Mapping[str, Any], mirror_folder: Path) -> Path | None:

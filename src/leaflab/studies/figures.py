@@ -28,8 +28,8 @@ def accuracy_against_cost(caption: str, results: Sequence[Result]) -> Figure:
             for result in shown:
                 task, x, (colour, marker) = result.tasks[0], result.cost(cost), looks[result.name]
                 panel.plot([x, x], result.interval(task), c=colour, lw=1)
-                mean, _ = result.percent(task, "accuracy") or ()
-                (entries[result.label],) = panel.plot(x, mean, marker, c=colour)
+                if accuracy := result.percent(task, "accuracy"):
+                    (entries[result.label],) = panel.plot(x, accuracy.mean, marker, c=colour)
             costs = [result.cost(cost) for result in results]
             panel.set(xscale="log", xlabel=title, xlim=(min(costs) / 2, max(costs) * 2))
             panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))

@@ -133,5 +133,5 @@ def steps(results: Sequence[Result]) -> Iterator[Step]:
             for task in (task for task in after.tasks if task in before.tasks):
                 ours, theirs = after.rightness(task), before.rightness(task)
                 if photos := [photo for photo in ours if photo in theirs]:
-                    rights = ([100 * side[photo] for photo in photos] for side in (ours, theirs))
-                    yield Step(after, before, task, paired(*rights, [leaf for leaf, _ in photos]))
+                    a, b = ([100 * side[photo] for photo in photos] for side in (ours, theirs))
+                    yield Step(after, before, task, paired(a, b, [leaf for leaf, _ in photos]))

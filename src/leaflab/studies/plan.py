@@ -35,7 +35,7 @@ class Row(Section):
 
 
 class Study(Section):
-    title: str
+    title: str = "Study"
     citation: str = ""
     notes: str = ""  # for methods.md
     paper_model: str | None = None  # whose `paper` recipe all rows share
@@ -118,7 +118,7 @@ def read_study(file: Path, assignments: Sequence[str] = ()) -> tuple[Study, Para
         key, equals, text = assignment.lstrip("+").partition("=")
         if not (key and equals):
             raise LeaflabError(f"-S takes name=value, not '{assignment}'")
-        change = text if " #" in text else _load(text, f"-S {key}")
+        change: Any = text if " #" in text else _load(text, f"-S {key}")
         for name in reversed(key.split(".")):
             change = {name: change}
         if name in Study.model_fields:
