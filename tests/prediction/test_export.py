@@ -11,6 +11,7 @@ from leaflab.core.errors import LeaflabError
 from leaflab.core.pixels import to_network_input
 from leaflab.core.settings import read_params
 from leaflab.export import exporter as exporter_module
+from leaflab.export.graph import tempered
 from leaflab.export.stage import ExportSummary, judge_int8
 from leaflab.export.survey import even_sample
 from leaflab.inference import predictor as predictor_module
@@ -64,8 +65,9 @@ def test_onnx_and_pytorch_agree_on_every_test_photo(name, exporter, tmp_path):
     answers = Predictor(tmp_path / "model.onnx").predict_many(map(exporter.store.file, tests))
     assert [a.disease for a in answers] == [card.labels.classes[i] for i in expected.argmax(1)]
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
-    (batched,) = session.run(["disease"], {"pixels": pixels[:5].numpy()})
-    np.testing.assert_allclose(batched, expected[:5], atol=2e-3)
+    batched, strangeness = session.run(["disease", "strangeness"], {"pixels": pixels[:5].numpy()})
+    expected = tempered({"disease": torch.tensor(expected[:5])}, torch.tensor(strangeness))
+    np.testing.assert_allclose(batched, expected["disease"], atol=2e-3)
 
 
 def test_a_per_pixel_task_reaches_the_file_and_its_int8_copy(exporter, tmp_path, leaves):
@@ -78,6 +80,13 @@ def test_a_per_pixel_task_reaches_the_file_and_its_int8_copy(exporter, tmp_path,
     answer = Predictor(tmp_path / "model.onnx").predict(leaves["锈病"], lesion_map=True)
     assert (answer.disease, answer.lesion_map.shape) == ("锈病", (card.height, card.width))
     assert summary.int8.bytes < summary.bytes
+
+
+def test_a_strange_photo_keeps_its_best_guess_with_less_confidence():
+    logits = tempered({"disease": torch.tensor([[0.0, 5, 1]] * 3)}, torch.tensor([-2.0, 1, 1e6]))
+    confidence, guess = logits["disease"].softmax(1).max(1)
+    assert guess.tolist() == [1, 1, 1]
+    assert confidence[0] > 0.97 > 0.9 > confidence[1] > confidence[2]
 
 
 def test_batch_norm_is_folded_and_the_file_is_valid(model_file):

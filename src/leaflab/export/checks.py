@@ -13,6 +13,7 @@ from leaflab.core.records import PlacedPhoto
 from leaflab.core.store import PhotoStore
 from leaflab.core.threads import map_in_order
 from leaflab.export.calibration import Validation
+from leaflab.export.graph import tempered
 from leaflab.export.stage import Agreement
 from leaflab.inference.model_info import STRANGENESS, Kind, ModelInfo
 from leaflab.inference.prediction import decide
@@ -47,6 +48,7 @@ def check_agreement(
             raise LeaflabError(f"{store.file(photo)} can no longer be read: {answer.error}")
         with torch.inference_mode():
             logits = model(torch.tensor(network_input(photo)[np.newaxis]))
+        logits = tempered(logits, torch.tensor([answer.strangeness]))
         outputs = {task: values[0].numpy() for task, values in logits.items()}
         kinds = [kind for kind in predictor.info.kinds if kind.name == answer.kind]
         outputs[STRANGENESS] = np.array(answer.strangeness)

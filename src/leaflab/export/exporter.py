@@ -20,7 +20,7 @@ from leaflab.core.records import Dataset, PlacedPhoto
 from leaflab.core.store import PhotoStore
 from leaflab.export.calibration import Validation, calibrate
 from leaflab.export.checks import check_agreement, compare_int8
-from leaflab.export.graph import ShippedNet, save_model, trace, with_int8_weights
+from leaflab.export.graph import ShippedNet, save_model, tempered, trace, with_int8_weights
 from leaflab.export.stage import ExportSummary, Int8Trial, judge_int8
 from leaflab.export.strangeness import Strangeness
 from leaflab.export.survey import Survey, even_sample, kinds_of, random_sample, retaken, survey
@@ -109,7 +109,7 @@ class Exporter:
         counts = Counter(photo.disease for photo in sample)
         takes = {name: min(-(-PHOTOS_OF_A_CLASS // n), MAX_RETAKES) for name, n in counts.items()}
         photos = [photo for photo in sample for _ in range(takes[photo.disease])]
-        return [(photo, index if index % 2 else None) for index, photo in enumerate(photos)]
+        return [(photo, index if index % 3 else None) for index, photo in enumerate(photos)]
 
     def _fit(
         self, model: LeafNet, held_out: Sequence[PlacedPhoto]
@@ -127,7 +127,7 @@ class Exporter:
         scores, nearness, _ = strangeness(seen.views, seen.cues)
         tasks = [task for task in model.tasks if not task.per_pixel]
         validation = Validation(
-            {task: logits.numpy() for task, logits in seen.logits.items()},
+            {task: logits.numpy() for task, logits in tempered(seen.logits, scores).items()},
             {t.name: np.array([t.target(p, self.card.labels) for p in held_out]) for t in tasks},
             scores.numpy(),
             np.array([photo.group for photo in held_out]),

@@ -18,12 +18,24 @@ from leaflab.export.cues import cues_of
 from leaflab.export.survey import views_of
 from leaflab.inference.model_info import HEAT_MAPS, KIND, PIXELS, REASONS, STRANGENESS, ModelInfo
 from leaflab.models.leafnet import LeafNet
+from leaflab.tasks.disease import TASK as DISEASE
 from leaflab.tasks.task import Floats
 
 OPSET = 17
+CAUTION, CAUTION_FROM, MOST_CAUTION = 0.4, -0.5, 3.0  # the last two in units of strangeness
 MIN_WEIGHTS = 1024  # smaller tensors save little, and those of the first layers matter most
 # The axis of each operator's weights that gets a scale for each of its entries.
 _OUTPUT_AXIS = {"Conv": 0, "Gemm": 0, "MatMul": -1}
+
+
+def tempered(logits: Mapping[str, Tensor], strangeness: Tensor) -> dict[str, Tensor]:
+    """The stranger a photo, the less its confidence. The best guess stays the same.
+
+    Another crop's leaf is often both fairly confident and fairly strange, where the crop's own
+    leaves are seldom both; separate limits on the two let three times as many through.
+    """
+    excess = (strangeness - CAUTION_FROM).clamp(0, MOST_CAUTION)
+    return {**logits, DISEASE.name: logits[DISEASE.name] * (-CAUTION * excess).exp()[:, None]}
 
 
 class ShippedNet(nn.Module):
@@ -37,9 +49,9 @@ class ShippedNet(nn.Module):
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
         maps = self.model.maps(pixels)
-        logits = self.model.outputs(pixels, maps)
         heat_maps = nn.functional.conv2d(maps[-1], self.heat_weights)
         judged = self.strangeness(views_of(maps), cues_of(pixels))
+        logits = tempered(self.model.outputs(pixels, maps), judged[0])
         return *(logits[task] for task in self.model.heads), *judged, heat_maps
 
 

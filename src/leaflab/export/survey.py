@@ -81,7 +81,7 @@ def retaken(pixels: Pixels, seed: int) -> Pixels:
     random = np.random.default_rng(seed)
     if random.random() < 0.5:
         pixels = cropped(pixels, random.uniform(0.65, 1), random.random())
-    warmth = random.uniform(-0.16, 0.16) * np.array([0.7, 0, -1]) + random.uniform(-0.04, 0.04, 3)
+    warmth = random.uniform(-0.2, 0.2) * np.array([1, 0, -1]) + random.uniform(-0.04, 0.04, 3)
     pixels = relit(
         np.rot90(pixels, int(random.integers(4))), np.exp(random.uniform(-0.45, 0.25) + warmth)
     )
