@@ -17,6 +17,7 @@ labels:
   names: null
   max_unmatched: 0.9
   masks: null
+  lesions: true
   corrections: corrections.csv
   columns:
     file: null

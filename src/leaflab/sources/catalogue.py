@@ -10,6 +10,7 @@ from leaflab.core.workspace import Workspace
 from leaflab.sources import backgrounds, bracol, plantdoc, plantvillage
 from leaflab.sources.corrections import with_corrections
 from leaflab.sources.demo import demo_folder, read_demo
+from leaflab.sources.lesion_masks import masked, with_masks
 from leaflab.sources.listing import Listing
 from leaflab.sources.own import check_for_training, read_photos
 from leaflab.sources.remote import Locator, Source
@@ -71,9 +72,9 @@ def list_photos(settings: FetchSettings, locator: Locator, corrected: bool = Tru
         listing = with_corrections(listing, workspace.resolve(labels.corrections), labels)
     if corrected and settings.photos:
         check_for_training(listing, labels)
+    if not labels.lesions:
+        return masked(listing, {})
     if corrected and labels.masks:
-        from leaflab.sources.lesion_masks import with_masks  # slow to import
-
         listing = with_masks(listing, workspace.resolve(labels.masks), workspace)
     return listing
 

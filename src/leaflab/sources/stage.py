@@ -12,7 +12,12 @@ from leaflab.core.settings import Params, Section, Share
 
 OWN = "own"
 LEVELS = ("disease", "crop", "severity", "group", "site", "any")  # what a folder's name can mean
-_FOR_ANY_DATASET = ("labels.max_unmatched", "labels.corrections", "labels.severity.limits")
+_FOR_ANY_DATASET = (
+    "labels.lesions",
+    "labels.max_unmatched",
+    "labels.corrections",
+    "labels.severity.limits",
+)
 
 
 def _blank_is_unset(value: Any) -> Any:
@@ -61,6 +66,7 @@ class LabelSettings(Section):
     max_unmatched: Share = 0.9
     corrections: Text = "corrections.csv"
     masks: Text = None
+    lesions: bool = True
     columns: Columns = Field(default_factory=Columns)
     severity: SeveritySettings = Field(default_factory=SeveritySettings)
 
