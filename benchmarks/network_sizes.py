@@ -15,7 +15,9 @@ from leaflab.models.registry import build_model
 def main() -> None:
     entries = read_params(Path(__file__).parents[1] / "params.yaml")["models"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=entries)
+    parser.add_argument(
+        "models", nargs="*", default=[n for n in entries if "network" in entries[n]]
+    )
     for name in parser.parse_args().models:
         entry = entries[name]
         model = build_model(entry["network"], entry.get("options", {}), {"disease": 10})

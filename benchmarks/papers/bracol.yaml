@@ -1,7 +1,12 @@
 title: Disease and severity on BRACOL
 paper_model: mobilenetv3_large
 splits: [leaf]
-settings: {dataset: coffee, recipe: fast, composite: {backgrounds: 0}, train: {image_size: 320}}
+settings:
+  dataset: coffee
+  recipe: fast
+  labels: {lesions: false}
+  composite: {backgrounds: 0}
+  train: {image_size: 320}
 
 rows:
   convnext_tiny: {model: convnext_tiny, published: &bracol {disease: 95.24, severity: 86.51}}

@@ -20,7 +20,8 @@ from leaflab.models.names import network_names
 from leaflab.models.registry import build_model
 from leaflab.training.optimizers import freeze_first_layers
 
-ENTRIES = read_params(Path(__file__).parents[2] / "params.yaml")["models"]
+MODELS = read_params(Path(__file__).parents[2] / "params.yaml")["models"]
+ENTRIES = {name: entry for name, entry in MODELS.items() if "network" in entry}
 FIVE = [
     "sa_shufflenetv2",
     "pyconv_do_resnet50",
@@ -276,7 +277,7 @@ def test_an_oblong_input_exports_to_onnx(name):
         ("resnet50", {"attention": "eca"}, "'none', 'se' or 'cbam'"),
         ("shufflenetv2", {"lfn": "maybe"}, "valid boolean"),
         ("torchvision", {"name": "alexnt"}, "'alexnet', 'googlenet'"),
-        ("timm", {}, "name: Field required"),
+        ("timm", {}, "name: this setting is missing"),
         ("timm", {"name": "resnet5o"}, "resnet50"),
         ("timm", {"name": "resnet18.a9_in1k"}, "resnet18.a1_in1k"),
     ],

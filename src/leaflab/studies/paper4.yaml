@@ -7,7 +7,7 @@ notes: >
 paper_model: se_multiresnet50
 splits: [photo, leaf]
 independent_heads: true
-settings: {dataset: coffee, split: {ratio: "7:2:1"}}
+settings: {dataset: coffee, labels: {lesions: false}, split: {ratio: "7:2:1"}}
 # As in the paper, attention and backbones are compared without composites.
 recipe_changes:
   composite: {backgrounds: 0, leaves: 556, shared: true}

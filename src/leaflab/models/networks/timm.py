@@ -38,6 +38,7 @@ def weights(options: Options) -> Weights | None:
 
 
 def build(options: Options, weights_file: Path | None) -> Backbone:
+    config = timm_config(options.name)
     net = timm_net(options.name, weights_file)
     plain_vit = type(net) is VisionTransformer and type(net.patch_embed) is PatchEmbed
     if plain_vit and net.pos_embed is not None:
@@ -45,7 +46,7 @@ def build(options: Options, weights_file: Path | None) -> Backbone:
     if type(net) is VGG:
         return VGGBackbone(net)
     try:
-        return _probed(net.eval(), timm_config(options.name)).train()
+        return _probed(net.eval(), config).train()
     except _REFUSALS as error:
         reason = " ".join(str(error).split())
         raise LeaflabError(f"timm's {options.name} can't serve as a backbone ({reason})") from error
