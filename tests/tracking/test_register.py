@@ -18,7 +18,7 @@ from mlflow.cli import gc
 from leaflab.core.errors import LeaflabError
 from leaflab.inference.predictor import Predictor
 from leaflab.projects.template import default_params
-from leaflab.tracking.client import connect, store_is_outdated, upgrade_store
+from leaflab.tracking.client import connect
 from leaflab.tracking.registry import int8_file, model_file, weights_file
 from leaflab.tracking.store import Store
 from pipeline import register
@@ -336,7 +336,7 @@ def test_the_projects_own_ui_as_the_server(root, mlflow_serving, monkeypatch):
             model_file(CHAMPION)
 
 
-def test_a_store_of_an_older_mlflow_names_the_upgrade_and_opens_after_it(root):
+def test_a_store_of_an_older_mlflow_opens_whole(root):
     from alembic import command
     from mlflow.store.db.utils import _get_alembic_config
 
@@ -345,12 +345,5 @@ def test_a_store_of_an_older_mlflow_names_the_upgrade_and_opens_after_it(root):
     shutil.copy(root / "mlflow.db", older)
     store = Store(f"sqlite:///{older.as_posix()}", older)
     command.downgrade(_get_alembic_config(store.uri), "-1")
-    assert store_is_outdated(store)
-    with pytest.raises(LeaflabError, match="`leaflab upgrade`"), connect(store):
-        pass
-
-    upgrade_store(older)
-    (root / "upgraded.db").write_bytes(older.read_bytes())
-    with connect(Store(store.uri.replace("older.db", "upgraded.db"), older)) as client:
+    with connect(store) as client:
         assert (len(runs(client)), champion(client)) == (1, 1)
-    assert len(list(root.glob("older.db.2*"))) == 1

@@ -16,13 +16,11 @@ from leaflab import __version__
 from leaflab.core.errors import LeaflabError
 from leaflab.core.files import digest_of, walk_files, write_bytes, write_text
 from leaflab.core.settings import parse_params, read_params
-from leaflab.core.workspace import SPLIT_NOTE, Workspace
+from leaflab.core.workspace import SPLIT_NOTE
 from leaflab.projects import template
 from leaflab.projects.merge import Merge
 from leaflab.projects.template import RECORD, Release, text_digest
 from leaflab.split.record import keep_last_split, record_name
-from leaflab.tracking.client import store_is_outdated, upgrade_store
-from leaflab.tracking.store import Store
 
 FIRST_RELEASE = Path(__file__).with_name("0.1.0.json")  # its projects hold no record
 LIBRARY_COPY = "src/leaflab"
@@ -59,9 +57,9 @@ class Upgrade:
     def steps(self) -> list[Step]:
         if self.is_clone:
             defaults = template.committed_text() or template.default_text()
-            return [*self._settings(defaults), *self._results(), *self._store()]
+            return [*self._settings(defaults), *self._results()]
         new = Release.installed()
-        steps = [*self._results(), *self._settings(new.defaults), *self._files(new), *self._store()]
+        steps = [*self._results(), *self._settings(new.defaults), *self._files(new)]
         if new != self.old:
             steps.append(Step("", partial(new.save, self.root / RECORD), (RECORD,)))
         return steps
@@ -139,12 +137,6 @@ class Upgrade:
                 in lock.read_bytes()
             ):
                 yield Step("", partial(write_text, table.with_name(SPLIT_NOTE), digest_of(content)))
-
-    def _store(self) -> Iterator[Step]:
-        store = Store.of(Workspace(self.root))
-        if store.database and store.database.exists() and store_is_outdated(store):
-            words = f"migrate {store} to this MLflow, keeping a copy beside it"
-            yield Step(words, partial(upgrade_store, store.database))
 
     def _write(self, name: str, content: bytes, words: str) -> Step:
         return Step(words, partial(write_bytes, self.root / name, content), (name,))

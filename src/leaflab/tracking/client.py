@@ -2,10 +2,6 @@
 
 import logging
 import os
-import shutil
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,7 +19,6 @@ from leaflab.core.files import atomic_path
 from leaflab.tracking.store import ARTIFACT_ROOT, SQLITE, Store, without_passwords
 
 FIRST_ANSWER_SECONDS = 5
-OUTDATED = "out-of-date database schema"
 MLFLOW_SETTINGS = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",  # its own seven wait four minutes for a dead server
@@ -46,31 +41,7 @@ def connect(store: Store) -> Iterator[MlflowClient]:
         yield MlflowClient()
     except (MlflowException, requests.RequestException, SQLAlchemyError) as error:
         reason = without_passwords(" ".join(str(error).split()))
-        if store.database and OUTDATED in reason:
-            reason = f"it has an {OUTDATED}; `leaflab upgrade` migrates it"
         raise LeaflabError(f"MLflow at {store}: {reason}") from None
-
-
-def store_is_outdated(store: Store) -> bool:
-    """Whether an older MLflow made it."""
-    try:
-        with connect(store) as client:
-            client.search_experiments(max_results=1)
-    except LeaflabError as error:
-        if OUTDATED in str(error):
-            return True
-        raise
-    return False
-
-
-def upgrade_store(database: Path) -> None:
-    """On a copy, since a database whose migrations were cut short would never open again."""
-    shutil.copyfile(database, f"{database}.{time.strftime('%Y%m%d-%H%M%S')}")
-    with atomic_path(database) as scratch:
-        shutil.copyfile(database, scratch)
-        command = [sys.executable, "-m", "mlflow", "db", "upgrade", f"{SQLITE}{scratch.as_posix()}"]
-        if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
-            raise LeaflabError(f"MLflow can't migrate {database}: {done.stderr.splitlines()[-1]}")
 
 
 def _create(database: Path) -> None:
