@@ -56,7 +56,7 @@ print(f"within a point {np.sum(np.less_equal(gaps, 1))}, same disease {agreeing}
 print("on sheets", dict(statuses), "alone", dict(Counter(each.status for each in alone.values())))
 
 photos = sorted((data / "bracol/classification/dataset/leaf").iterdir())
-for total in (250, 1000, 4000):
+for total in (250, 1000):
     for number in range(total):
         link = folder / f"trial-{total}/plot-{number // 20}/{number}.jpg"
         link.parent.mkdir(parents=True, exist_ok=True)
