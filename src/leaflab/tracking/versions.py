@@ -53,8 +53,8 @@ def find_or_log_model(
             _write_model_folder(Path(scratch, "model"), results)
             client.log_model_artifacts(model.model_id, str(Path(scratch, "model")))
         client.finalize_logged_model(model.model_id, "READY")
-    outputs = client.get_run(run.info.run_id).outputs.model_outputs
-    if model.model_id not in [output.model_id for output in outputs]:
+    outputs = client.get_run(run.info.run_id).outputs
+    if not outputs or model.model_id not in [each.model_id for each in outputs.model_outputs]:
         client.log_outputs(run.info.run_id, [LoggedModelOutput(model.model_id, 0)])
     return model
 
