@@ -24,6 +24,7 @@ MIN_SPREAD = 0.1  # of the log distance, which a handful of photos would underst
 LOW_SHARES = {LIGHT: 0.01, FOCUS: 0.01, GREEN: 0.1}
 SHORTFALL_WEIGHT = 2.0
 CLEAR_SHORTFALL = 0.25
+LEAST_LEAF = 0.2  # a photo with this share of green may be odd, but is not said to have no leaf
 USUAL_GROUND = (0.01, 0.97)  # quantiles of how busy it is
 # How far past the limit another crop lies. Nearer, it may be an odd leaf; further, it is no leaf.
 OTHER_LEAF = (0.2, 2.5)
@@ -115,10 +116,10 @@ class Strangeness(nn.Module):
         short = shortfalls > CLEAR_SHORTFALL
         usual_ground = (cues[:, BUSY] >= self.ground[0]) & (cues[:, BUSY] <= self.ground[1])
         excess = strangeness - self.unknown_above[kind]
-        other_leaf = (excess > OTHER_LEAF[0]) & (excess < OTHER_LEAF[1])
+        other_leaf = (excess > OTHER_LEAF[0]) & (excess < OTHER_LEAF[1]) & ~short[:, GREEN]
         scores = {  # the first that holds wins
             "dark": 5 * short[:, LIGHT].float(),
-            "no_leaf": 4 * short[:, GREEN].float(),
+            "no_leaf": 4 * (short[:, GREEN] & (cues[:, GREEN] < LEAST_LEAF)).float(),
             "blurred": 3 * short[:, FOCUS].float(),
             "other_crop": 2 * (usual_ground & other_leaf).float(),
             "unfamiliar": torch.ones_like(strangeness),
