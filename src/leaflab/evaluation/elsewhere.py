@@ -218,8 +218,8 @@ def _notes(
     if foreign:
         names, figures = sorted({a.photo.disease for a in foreign}), answer_figures(foreign)
         yield (
-            f"The model doesn't know {some(names, 3)}. It declines {figures['unknown_share']:.0%} of "
-            f"those {len(foreign):,} photos, and gives {figures['ok_share']:.0%} a firm, wrong "
+            f"The model doesn't know {some(names, 3)}. It declines {figures['unknown_share']:.0%} "
+            f"of those {len(foreign):,} photos, and gives {figures['ok_share']:.0%} a firm, wrong "
             'answer. If it knows a class by another name, say so with --map "THEIRS=ITS".'
         )
     if left_out:
