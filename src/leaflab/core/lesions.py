@@ -85,6 +85,13 @@ def upright_map(logits: Logits, pixels: Pixels) -> LesionMap:
     return most_likely(np.stack([np.asarray(plane) for plane in planes]))
 
 
+def leaf_window(found: LesionMap) -> tuple[slice, slice]:
+    """The rows and columns of the largest leaf in a map that has one."""
+    numbers, areas = regions(found != GROUND)
+    rows, columns = np.nonzero(numbers == areas.argmax() + 1)
+    return slice(rows.min(), rows.max() + 1), slice(columns.min(), columns.max() + 1)
+
+
 def resized_map(found: LesionMap, shape: Sequence[int]) -> LesionMap:
     return np.array(Image.fromarray(found).resize((shape[1], shape[0]), Image.Resampling.NEAREST))
 
