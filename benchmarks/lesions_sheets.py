@@ -47,10 +47,11 @@ for number, count in enumerate(counts):
     if len(found := predictor.predict_leaves(sheet)) == count:
         right += 1
         for leaf, (photo, _) in zip(found, leaves, strict=True):
-            gaps.append(100 * abs(leaf.lesion_share - alone[photo].lesion_share))
+            if None not in (leaf.lesion_share, alone[photo].lesion_share):
+                gaps.append(100 * abs(leaf.lesion_share - alone[photo].lesion_share))
             agreeing += leaf.disease == alone[photo].disease
             statuses[leaf.status] += 1
-print(f"{right} of {len(counts)} sheets give every leaf once; {len(gaps)} leaves")
+print(f"{right} of {len(counts)} sheets give every leaf once; {len(gaps)} leaves have both shares")
 print(f"gap in points: mean {np.mean(gaps):.2f}, largest {max(gaps):.2f}")
 print(f"within a point {np.sum(np.less_equal(gaps, 1))}, same disease {agreeing}")
 print("on sheets", dict(statuses), "alone", dict(Counter(each.status for each in alone.values())))
