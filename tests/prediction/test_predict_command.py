@@ -58,6 +58,12 @@ def test_bad_files_get_error_rows_and_the_rest_answers(predict, leaves, blank, t
     assert "synthetic" in done.stderr
 
 
+def test_an_avif_photo_in_a_folder_gets_its_row(predict, leaves, tmp_path):
+    Image.open(io.BytesIO(leaves["锈病"])).save(tmp_path / "leaf.avif", quality=100)
+    (row,) = json.loads(predict(".", "--format", "json").stdout)
+    assert (row["path"], row["disease"]) == ("leaf.avif", "锈病")
+
+
 def test_no_name_becomes_a_formula(predict, leaves, tmp_path):
     write(tmp_path, {"=1+1.png": leaves["=<b>blight</b>"]})
     done = predict("=1+1.png", "--format", "csv")
