@@ -12,7 +12,7 @@ import numpy as np
 import onnxruntime
 
 from leaflab.core.errors import LeaflabError
-from leaflab.core.lesions import upright_map
+from leaflab.core.lesions import GROUND, LesionMap, leaf_window, measure, upright_map
 from leaflab.core.pixels import Pixels, UnreadablePhoto, load_photo, to_network_input
 from leaflab.core.threads import map_in_order, thread_count
 from leaflab.inference.heat_map import upright_heat_map
@@ -72,14 +72,31 @@ class Predictor:
     ) -> Prediction:
         outputs = self.session.run(to_network_input(pixels, self.info.height, self.info.width))
         answer = decide(outputs, self.info, cut_off)
+        closer = None
+        if answer.status == "unknown" and self.info.lesions and not cut_off:
+            closer = self._closer_look(pixels, outputs[LESIONS.name])
+            answer = closer[0] if closer else answer
         if heat_map:
             activation = outputs[HEAT_MAPS][answer.probabilities[DISEASE.name].argmax()]
             grid = upright_heat_map(activation, pixels, self.info)
             answer = replace(answer, pixels=pixels, heat_map=grid)
         if lesion_map and self.info.lesions:
-            found = upright_map(outputs[LESIONS.name], pixels)
+            found = closer[1] if closer else upright_map(outputs[LESIONS.name], pixels)
             answer = replace(answer, pixels=pixels, lesion_map=found)
         return answer
+
+    def _closer_look(self, pixels: Pixels, logits: Floats) -> tuple[Prediction, LesionMap] | None:
+        """A model that learned from tight crops declines a leaf for the bare ground around it."""
+        if measure(logits).fault or not (found := upright_map(logits, pixels)).any():
+            return None
+        crop = pixels[window := leaf_window(found)]
+        outputs = self.session.run(to_network_input(crop, self.info.height, self.info.width))
+        answer = decide(outputs, self.info)
+        if answer.status == "unknown" or answer.lesion_share is None:
+            return None
+        found[:] = GROUND
+        found[window] = upright_map(outputs[LESIONS.name], crop)
+        return answer, found
 
     def predict(self, photo: Photo, heat_map: bool = False, lesion_map: bool = False) -> Prediction:
         """One answer for the whole photo. One that can't be read gets the status `error`."""
