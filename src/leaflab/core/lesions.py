@@ -39,8 +39,8 @@ class Measure:
 
 def share_of(found: LesionMap) -> float:
     """Lesions as a share of the whole leaf, lesions included."""
-    lesion = np.count_nonzero(found == LESION)
-    return float(lesion / max(1, lesion + np.count_nonzero(found == LEAF)))
+    leaf, lesion = (int(np.count_nonzero(found == code)) for code in (LEAF, LESION))
+    return lesion / max(1, leaf + lesion)
 
 
 def most_likely(logits: Logits) -> LesionMap:
