@@ -105,6 +105,7 @@ recipes:
     frozen: 0.385
     keep_statistics: false
     drop_path: 0.15
+    drop_patches: 0.0
     label_smoothing: 0.1
     balance: 0.5
     composite: {}
@@ -134,6 +135,7 @@ recipes:
     frozen: 0.0
     keep_statistics: false
     drop_path: 0.0
+    drop_patches: 0.0
     label_smoothing: 0.0
     balance: 0.0
     composite: {backgrounds: 0}
@@ -148,7 +150,27 @@ recipes:
 
 models:
   # The default: `field` where field photos train beside lab photos, and otherwise `lab`.
-  auto: {lab: mobilenetv3_large, field: dinov2_small}
+  auto: {lab: mobilenetv3_large, field: field_small}
+
+  # For photos from the field.
+  field_small:
+    network: timm
+    options: {name: vit_small_patch14_dinov2.lvd142m}
+    recipes:
+      fast:
+        {learning_rate: 0.00009, head_learning_rate: 0.001, first_rate: 0.2, batch_size: 16, epochs: 15,
+         photo_budget: 19000, image_size: 196, first_size: 0.75, frozen: 0.5, drop_path: 0.0,
+         drop_patches: 0.35, label_smoothing: 0.05, field_share: 0.45, composite: {backgrounds: 0},
+         augmentation: {zoom: [0.9, 1.8], stretch: 0.3, brightness: 0.35, tint: 0.14, blur: 0.2}}
+  field:
+    network: timm
+    options: {name: vit_base_patch14_reg4_dinov2.lvd142m}
+    recipes:
+      fast:
+        {learning_rate: 0.00007, head_learning_rate: 0.001, first_rate: 0.2, batch_size: 16, epochs: 15,
+         photo_budget: 19000, image_size: 196, first_size: 0.75, frozen: 0.6, drop_path: 0.0,
+         drop_patches: 0.35, label_smoothing: 0.05, field_share: 0.45, composite: {backgrounds: 0},
+         augmentation: {zoom: [0.9, 1.8], stretch: 0.3, brightness: 0.35, tint: 0.14, blur: 0.2}}
 
   # General backbones. Any timm name works.
   mobilenetv3_large:

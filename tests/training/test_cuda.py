@@ -23,7 +23,7 @@ FEATURES = {
     "rates": {"pretrained": True, "head_learning_rate": 0.01, "first_rate": 0.1},
     "frozen": {"pretrained": True, "frozen": 0.5, "keep_statistics": True},
     "balance": {"balance": 1, "label_smoothing": 0.2},
-    "transformer": {"drop_path": 0.2},
+    "transformer": {"drop_path": 0.2, "drop_patches": 0.4},
     "teacher": {},
 }
 

@@ -47,3 +47,12 @@ def test_hints_alone_teach_the_first_layer(kind):
 def test_a_guess_of_the_mean_misses_all_of_the_variance():
     maps = [5 + torch.randn(8, 2, 4, 4) * torch.tensor([1, 100]).view(2, 1, 1)]
     assert hint_loss([torch.zeros(8, 2, 4, 4)], maps).item() == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize(("share", "kept"), [(0, 35), (0.35, 22), (0.999, 1)])
+def test_a_transformer_skips_patches_in_training_only(share, kept):
+    model, pixels = network(*TRANSFORMER), torch.randint(255, (2, 80, 112, 3))
+    whole = model.eval()(pixels)["disease"]
+    model.backbone.drop_patches = share
+    assert model.train().feature_map(pixels)[0, 0].numel() == kept
+    assert torch.equal(model.eval()(pixels)["disease"], whole)

@@ -3,7 +3,7 @@ import pytest
 from leaflab.core.errors import LeaflabError
 from leaflab.core.settings import merged, read_params
 from leaflab.training.loop import count_epochs, side_at
-from leaflab.training.stage import TrainSettings
+from leaflab.training.stage import TrainSettings, with_chosen_model
 
 
 @pytest.fixture(scope="module")
@@ -48,3 +48,9 @@ def test_the_image_grows_to_full_size(make_settings, epochs):
     recipe = make_settings(image_size=200, first_size=0.5).recipe
     sides = [side_at(recipe, epoch, epochs) for epoch in range(epochs)]
     assert sides == sorted(sides) and sides[0] >= 100 and sides[-1] == 200
+
+
+@pytest.mark.parametrize(("field", "model"), [(False, "mobilenetv3_large"), (True, "field_small")])
+def test_the_photos_choose_the_default_model_but_no_named_one(params, field, model):
+    assert TrainSettings.read(with_chosen_model(params, field)).model == model
+    assert with_chosen_model(params | {"model": "resnet18"}, field)["model"] == "resnet18"

@@ -21,6 +21,7 @@ class Backbone(nn.Module):
     width: int  # of the embedding
     pretrained: bool = False  # whether any weights were loaded
     size_multiple: int = 32  # of the input's height and width
+    drop_patches: float = 0  # the share that a transformer's `feature_map` skips in training
     mean: Sequence[float] = (0.485, 0.456, 0.406)
     std: Sequence[float] = (0.229, 0.224, 0.225)
 

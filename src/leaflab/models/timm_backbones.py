@@ -144,11 +144,14 @@ class TokenBackbone(TimmBackbone):
         return self._last_map(self.features(images), images)
 
     def _last_map(self, tokens: Tensor, images: Tensor) -> Tensor:
+        return self._on_grid(self._last_patches(tokens), images)
+
+    def _last_patches(self, tokens: Tensor) -> Tensor:
         tokens = self.norm(tokens)
         patches = tokens[:, self.prefix_tokens :]
         if self.prefix_tokens:
             patches = torch.cat([patches, tokens[:, :1].expand_as(patches)], dim=2)
-        return self._on_grid(patches, images)
+        return patches
 
     def _on_grid(self, patches: Tensor, images: Tensor) -> Tensor:
         height, width = self.size_for(images)
@@ -169,7 +172,14 @@ class ViTBackbone(TokenBackbone):
         self.size_multiple = net.patch_embed.patch_size[0]
 
     def feature_map(self, images: Tensor) -> Tensor:
-        return self.maps(images)[-1]
+        if not (self.training and self.drop_patches):
+            return self.maps(images)[-1]
+        # Fewer patches cost less, and unlike a smaller picture they keep the fine texture.
+        prefix, patches = self._first_tokens(images).tensor_split([self.prefix_tokens], 1)
+        count = max(1, int(patches.shape[1] * (1 - self.drop_patches)))
+        kept = torch.rand(patches.shape[:2], device=patches.device).argsort(1)[:, :count, None]
+        tokens = torch.cat([prefix, patches.take_along_dim(kept, 1)], 1)
+        return self._last_patches(self.net.norm(self.net.blocks(tokens))).mT[..., None]
 
     def maps(self, images: Tensor) -> list[Tensor]:
         """After each quarter of the blocks; all have the same size."""

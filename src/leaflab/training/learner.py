@@ -52,6 +52,7 @@ class Learner:
         if recipe.keep_statistics:
             self.frozen += pretrained_norms(model)
         drop_paths(model, recipe.drop_path)
+        model.backbone.drop_patches = recipe.drop_patches
         self.optimizers = build_optimizers(model, student.guessers, recipe)
         self.scaler = torch.GradScaler(device.type, enabled=self.precision == torch.float16)
         self._forward = DistributedDataParallel(student) if processes.count > 1 else student

@@ -49,6 +49,7 @@ class Recipe(Section):
     frozen: BelowOne
     keep_statistics: bool
     drop_path: BelowOne
+    drop_patches: BelowOne
     label_smoothing: BelowOne
     balance: Share
     composite: dict[str, Any]  # overrules the section of that name
