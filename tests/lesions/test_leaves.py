@@ -59,3 +59,18 @@ def test_a_leaf_that_leaves_the_sheet_gets_no_share(answers, draw_sheet):
 def test_bare_paper_is_no_sure_answer(answers):
     (found,) = answers(Image.new("RGB", (300, 200), (235, 235, 235)))
     assert (found.status, found.reason, found.lesion_share) == ("unsure", "no_leaf", None)
+
+
+def test_a_leaf_that_is_declined_for_its_wide_frame_is_looked_at_closer(make_model, draw_leaf):
+    predictor = Predictor(make_model())
+    run = predictor.session.run
+
+    def wary_of_paper(pixels):
+        return run(pixels) | {"strangeness": 2 * (pixels > 200).mean()}
+
+    predictor.session.run = wary_of_paper
+    wide = np.pad(draw_leaf(0.15), ((60, 20), (30, 130), (0, 0)), "edge")
+    found = predictor.predict(wide, lesion_map=True)
+    assert (found.status, found.lesion_share) == ("ok", pytest.approx(0.15, abs=0.005))
+    assert ((found.lesion_map == 2) == (wide[..., 0] == 190)).mean() > 0.995
+    assert predictor.predict(wide[:, 220:]).status == "unknown"
