@@ -3,13 +3,12 @@
 python benchmarks/fastai_peer.py RUN [--score]
 """
 
-import argparse
 import json
 from pathlib import Path
 
-import pandas as pd
 import torch
 from fastai.vision.all import ImageDataLoaders, Resize, aug_transforms, set_seed, vision_learner
+from running import peer_arguments
 
 
 class HalfPrecision(torch.nn.Module):
@@ -26,13 +25,7 @@ class HalfPrecision(torch.nn.Module):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=Path)
-    parser.add_argument("--score", action="store_true", help="score the weights saved before")
-    arguments = parser.parse_args()
-    folders = json.loads((arguments.run / "data/locations.json").read_bytes())
-    photos = pd.read_json(arguments.run / "data/split.jsonl", lines=True)
-    photos["file"] = photos.source.map(folders) + "/" + photos.path
+    photos, score = peer_arguments(__doc__)
     photos["valid"] = photos.split == "val"
 
     set_seed(0)
@@ -49,7 +42,7 @@ def main() -> None:
     )
     learner = vision_learner(loaders, "mobilenetv3_large_100.ra_in1k", path=".")
     network = learner.model
-    if not arguments.score:
+    if not score:
         layers = [HalfPrecision(layer) for layer in network]
         groups = learner.splitter(network)
         learner.model, learner.splitter = torch.nn.Sequential(*layers), lambda _: groups

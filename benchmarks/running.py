@@ -1,11 +1,14 @@
 """Running stages and commands as processes of their own, with time and peak memory. Not Windows."""
 
+import argparse
+import json
 import os
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 
@@ -67,3 +70,17 @@ def run_python(project: Path, *arguments: object) -> Cost:
 
 def run_stage(project: Path, stage: str) -> Cost:
     return run_python(project, "-m", f"pipeline.{stage}")
+
+
+def peer_arguments(description: str | None) -> tuple[Any, bool]:
+    """For a peer's script: the run's photos as a data frame, and whether to score or to train."""
+    import pandas as pd
+
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("--score", action="store_true", help="score the weights saved before")
+    arguments = parser.parse_args()
+    folders = json.loads((arguments.run / "data/locations.json").read_bytes())
+    photos = pd.read_json(arguments.run / "data/split.jsonl", lines=True)
+    photos["file"] = photos.source.map(folders) + "/" + photos.path
+    return photos, arguments.score

@@ -3,7 +3,6 @@
 python benchmarks/timm_peer.py RUN [--score]
 """
 
-import argparse
 import json
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import pandas as pd
 import timm
 import torch
 from PIL import Image
+from running import peer_arguments
 from timm.data import create_transform
 from timm.optim import create_optimizer_v2
 from timm.scheduler import CosineLRScheduler
@@ -59,20 +59,14 @@ def fit(network: torch.nn.Module, parts: dict[str, pd.DataFrame]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=Path)
-    parser.add_argument("--score", action="store_true", help="score the weights saved before")
-    arguments = parser.parse_args()
-    folders = json.loads((arguments.run / "data/locations.json").read_bytes())
-    photos = pd.read_json(arguments.run / "data/split.jsonl", lines=True)
-    photos["file"] = photos.source.map(folders) + "/" + photos.path
+    photos, score = peer_arguments(__doc__)
     photos["label"], classes = pd.factorize(photos.disease, sort=True)
     parts = dict(iter(photos.groupby("split")))
 
     torch.manual_seed(0)
     network = timm.create_model("mobilenetv3_large_100.ra_in1k", True, num_classes=len(classes))
     network.to(memory_format=torch.channels_last)
-    if not arguments.score:
+    if not score:
         fit(network, parts)
         torch.save(network.state_dict(), "weights.pt")
         return

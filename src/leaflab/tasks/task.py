@@ -90,7 +90,7 @@ class Task:
 
     def fields(self, probabilities: Floats, info: Any) -> dict[str, Any]:
         """What it adds to an answer."""
-        return {self.name: self.names(info)[probabilities.argmax()]}
+        return {self.name: self.names(info)[int(probabilities.argmax())]}
 
     def figures(self, truth: Sequence[Any], probabilities: Sequence[Floats]) -> dict[str, float]:
         """Means are over the names that have photos: field photos often cover only some."""

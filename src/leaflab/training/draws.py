@@ -109,7 +109,8 @@ def _showings(examples: Examples, recipe: Recipe) -> tuple[list[PlacedPhoto], li
 
 
 def epoch_length(examples: Examples, recipe: Recipe) -> int:
-    return sum(map(len, _showings(examples, recipe)))
+    lab, fixed = _showings(examples, recipe)
+    return len(lab) + len(fixed)
 
 
 def draw_epoch(examples: Examples, recipe: Recipe, rng: np.random.Generator) -> list[Draw]:
