@@ -58,7 +58,7 @@ def report_part(predictor: Predictor, files: list[Path], truth: list[str], chang
             print(f"  shortlist, {which}: holds {held[rows].mean():.1%} with {length:.2f} names")
     chosen = spread(range(len(files)), changed)
     pixels = [load_photo(files[index], predictor.info.photo_size) for index in chosen]
-    before = share([answers[index] for index in chosen], "ok")
+    before = share([answers[index] for index in chosen], "ok") if chosen else 0
     for name, change in CAMERA_CHANGES.items() if pixels else ():
         after = list(predictor.predict_many(map(change, pixels)))
         cost = 100 * (before - share(after, "ok"))
