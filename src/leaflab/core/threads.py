@@ -14,9 +14,13 @@ Result = TypeVar("Result")
 MAX_THREADS = 8
 
 
+def core_count() -> int:
+    """Those that this process may use, which under SLURM are not all of the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def thread_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MAX_THREADS)
+    return min(core_count(), MAX_THREADS)
 
 
 def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -16,6 +16,7 @@ from torch.utils.data import Dataset
 from leaflab.composites.render import compose, lift
 from leaflab.core.pixels import Pixels, needs_turn, to_network_input
 from leaflab.core.records import PhotoFile, PlacedPhoto
+from leaflab.core.threads import core_count
 from leaflab.tasks.task import tasks_of
 from leaflab.training import scenery
 from leaflab.training.augmentation import Reframe, light_changes
@@ -149,11 +150,6 @@ class Batches(Dataset[Batch]):
 
         targets = {t.name: stacked(t.name, size if t.per_pixel else ()) for t in self.tasks}
         return torch.from_numpy(np.stack(images)), targets
-
-
-def core_count() -> int:
-    """Those that this process may use, which under SLURM are not all of the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _single_threaded(_worker: int = 0) -> None:
