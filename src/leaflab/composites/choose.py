@@ -3,7 +3,6 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from itertools import chain, zip_longest
 
 import cv2
 import numpy as np
@@ -13,7 +12,7 @@ from leaflab.core.errors import LeaflabError
 from leaflab.core.files import digest_of
 from leaflab.core.names import some
 from leaflab.core.pixels import Pixels
-from leaflab.core.records import PhotoFile, PlacedPhoto
+from leaflab.core.records import PhotoFile, PlacedPhoto, in_turns
 from leaflab.masks.stage import NOT_PLAIN, TRUSTED
 from leaflab.masks.store import MaskStore
 
@@ -124,4 +123,4 @@ def _evenly(by_class: Sequence[Sequence[PlacedPhoto]], limit: int | None) -> lis
         raise LeaflabError(
             f"composite.leaves is {limit}, but {len(by_class)} classes need one each"
         )
-    return [leaf for leaf in chain(*zip_longest(*by_class)) if leaf][:limit]
+    return in_turns(by_class, limit)

@@ -4,6 +4,7 @@ No record holds a location or a time, so a clone elsewhere gets the same bytes a
 """
 
 from collections.abc import Iterable
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
@@ -104,6 +105,7 @@ class Dataset(Record):
 
 
 Row = TypeVar("Row", bound=Record)
+Item = TypeVar("Item")
 
 
 def write_table(target: Path, rows: Iterable[Record]) -> None:
@@ -113,3 +115,8 @@ def write_table(target: Path, rows: Iterable[Record]) -> None:
 
 def read_table(source: Path, row_type: type[Row]) -> list[Row]:
     return [row_type.model_validate_json(line) for line in source.read_bytes().splitlines() if line]
+
+
+def in_turns(classes: Iterable[Iterable[Item]], limit: int | None) -> list[Item]:
+    """The first row of each class, then the second of each, so that a limit misses no rare one."""
+    return list(islice(filter(None, chain(*zip_longest(*classes))), limit))

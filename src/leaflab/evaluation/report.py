@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
+from itertools import islice
 from pathlib import Path
 from urllib.parse import quote
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from leaflab.core.lesions import lesion_overlay
 from leaflab.core.pages import render_page, thumbnail
-from leaflab.core.records import PlacedPhoto
+from leaflab.core.records import PlacedPhoto, in_turns
 from leaflab.evaluation import verdict
 from leaflab.evaluation.lesions import lesion_maps
 from leaflab.evaluation.results import Results
@@ -98,7 +98,7 @@ def _right_answers(answers: Sequence[Answer]) -> list[Answer]:
     """The classes in turn, and not picked for their confidence."""
     right = _one_for_each_leaf(answer for answer in answers if answer.correct)
     classes = answers_by(right, lambda answer: answer.photo.disease).values()
-    return list(islice(filter(None, chain(*zip_longest(*classes))), PICTURES_OF_A_KIND))
+    return in_turns(classes, PICTURES_OF_A_KIND)
 
 
 def _one_for_each_leaf(answers: Iterable[Answer]) -> Iterator[Answer]:

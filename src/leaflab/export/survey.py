@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
+from itertools import islice
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from leaflab.core.devices import autocast, choose_precision
 from leaflab.core.pixels import Pixels
-from leaflab.core.records import PlacedPhoto
+from leaflab.core.records import PlacedPhoto, in_turns
 from leaflab.core.threads import map_in_order
 from leaflab.export.cues import cues_of
 from leaflab.inference.camera import blurred, compressed, cropped, relit
@@ -109,4 +109,4 @@ def even_sample(photos: Iterable[PlacedPhoto], limit: int) -> list[PlacedPhoto]:
     kinds = defaultdict(list)
     for photo in random_sample(photos):
         kinds[photo.disease, photo.field, photo.plain].append(photo)
-    return list(islice(filter(None, chain.from_iterable(zip_longest(*kinds.values()))), limit))
+    return in_turns(kinds.values(), limit)

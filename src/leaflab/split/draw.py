@@ -7,9 +7,8 @@ new photos move few of the others.
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import chain, zip_longest
 
-from leaflab.core.records import AuditedPhoto
+from leaflab.core.records import AuditedPhoto, in_turns
 
 _TOLERANCE = 0.015  # of a class, for each held-out part: training stays within 3 points
 _ATTEMPTS = 20
@@ -67,7 +66,7 @@ def draw_evenly(photos: Sequence[AuditedPhoto], count: int | None, seed: int) ->
     by_class = defaultdict(list)
     for photo in sorted(photos, key=lambda photo: _chance(f"{seed} use", photo.digest)):
         by_class[photo.disease].append(photo)
-    return [photo for photo in chain(*zip_longest(*by_class.values())) if photo][:count]
+    return in_turns(by_class.values(), count)
 
 
 def _counted(members: Iterable[tuple[str, str]]) -> Counts:
