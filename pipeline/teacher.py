@@ -9,21 +9,18 @@ from pathlib import Path
 from leaflab.core.errors import LeaflabError
 from leaflab.core.files import digest_of, write_bytes, write_text
 from leaflab.core.settings import Params
+from leaflab.core.tables import remembered
 from leaflab.core.workspace import Workspace
 from leaflab.projects.safety import refuse_written_place
 
-UNSET = (
-    b"none"  # DVC can't depend on a file that a setting may leave unset, and warns of an empty one
-)
+# DVC can't depend on a file that a setting may leave unset, and warns of an empty one.
+UNSET = b"none"
 LAST_WEIGHTS = "results/weights.safetensors"
 
 
 def copy_earlier_models(params: Params, workspace: Workspace) -> None:
     note = workspace.data / "earlier-models.json"
-    try:
-        before = json.loads(note.read_bytes())
-    except (FileNotFoundError, ValueError):
-        before = {}
+    before = remembered(note)
     now = {"inputs": _training_inputs(params, workspace)}
     for role in ("teacher", "start"):
         address = now[role] = params["train"].get(role)

@@ -22,6 +22,7 @@ FILE_HEADINGS = (
     *("image name", "image id", "photo", "文件", "文件名", "图片"),
 )
 SPLIT_HEADINGS = ("split", "subset", "set", "划分")
+ID_PREFIX = "id-"  # or a spreadsheet would turn some digests into numbers
 _TITLE_ROWS = 20  # how far down the headings may stand
 _NEEDS_GUARD = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 

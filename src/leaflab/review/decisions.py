@@ -10,11 +10,10 @@ from filelock import FileLock
 from leaflab.core.errors import LeaflabError
 from leaflab.core.files import atomic_path, digest_of
 from leaflab.core.records import Record
-from leaflab.core.tables import read_grid, write_csv
+from leaflab.core.tables import ID_PREFIX, read_grid, write_csv
 from leaflab.sources.corrections import (
     COLUMNS,
     HEADINGS,
-    ID_PREFIX,
     Correction,
     match_corrections,
     read_corrections,

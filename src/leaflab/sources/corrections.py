@@ -12,7 +12,7 @@ from pathlib import Path
 from leaflab.core.errors import LeaflabError
 from leaflab.core.names import PhotoFinder, class_key, display_names, folded, some
 from leaflab.core.records import Labels, LeftOut, Severity
-from leaflab.core.tables import FILE_HEADINGS, read_rows
+from leaflab.core.tables import FILE_HEADINGS, ID_PREFIX, read_rows
 from leaflab.sources.listing import Listing
 from leaflab.sources.own_labels import class_names, healthy_classes
 from leaflab.sources.severity import read_severity
@@ -20,7 +20,6 @@ from leaflab.sources.stage import LabelSettings
 
 COLUMNS = ("path", "disease", "severity", "exclude", "was", "id")
 HEADINGS = {name: (name,) for name in COLUMNS} | {"path": ("path", *FILE_HEADINGS)}
-ID_PREFIX = "id-"  # or a spreadsheet would turn some digests into numbers
 _YES, _NO = ("yes", "y", "true", "x", "1"), ("", "no", "n", "false", "0")
 
 

@@ -1,14 +1,13 @@
 """Settings of the fetch stage: which photos, where they come from, and how labels are read."""
 
 import re
-from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from leaflab.core.errors import LeaflabError
-from leaflab.core.settings import Params, Section, Share
+from leaflab.core.settings import Params, Section, Share, dotted
 
 OWN = "own"
 LEVELS = ("disease", "crop", "severity", "group", "site", "any")  # what a folder's name can mean
@@ -101,7 +100,7 @@ class FetchSettings(Section):
 
     def refuse_leftovers(self) -> None:
         """`-S` stays in params.yaml, so the last data set's settings may still be there."""
-        given = _set_names(self.model_dump(exclude={"dataset", "mirror"}))
+        given = dotted(self.model_dump(exclude={"dataset", "mirror"}, exclude_none=True))
         names = [name for name in given if name not in _FOR_ANY_DATASET]
         if self.dataset != OWN and names:
             unset = " ".join(f"-S {name}=null" for name in names)
@@ -115,11 +114,3 @@ class FetchSettings(Section):
         if self.dataset == OWN and self.photos is None:
             raise ValueError(f"dataset '{OWN}' needs photos: the folder or zip that holds them")
         return self
-
-
-def _set_names(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    for key, value in values.items():
-        if isinstance(value, Mapping):
-            yield from _set_names(value, f"{prefix}{key}.")
-        elif value is not None:
-            yield prefix + key

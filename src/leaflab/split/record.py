@@ -11,14 +11,13 @@ from pathlib import Path
 from leaflab.core.errors import LeaflabError
 from leaflab.core.records import AuditedPhoto, PlacedPhoto, Record, read_table
 from leaflab.core.settings import Params
-from leaflab.core.tables import read_rows, write_csv
+from leaflab.core.tables import ID_PREFIX, read_rows, write_csv
 from leaflab.core.workspace import Workspace
 from leaflab.split.parts import PRECEDENCE, WITHOUT_FIELD, Parts
 from leaflab.split.stage import SplitSettings
 
 FOLDER = "splits"
 _COLUMNS = ("id", "part", "path")
-_ID_PREFIX = "id-"  # or a spreadsheet would turn some digests into numbers
 
 Rows = Mapping[str, tuple[str, str]]  # each photo's part and path, by its digest
 
@@ -44,7 +43,7 @@ class RunParts(Record):
             before = _read(root / self.file)
             after = {**before, **self.rows} if overrule else {**self.rows, **before}
             if after != before:
-                rows = ((_ID_PREFIX + digest, *after[digest]) for digest in sorted(after))
+                rows = ((ID_PREFIX + digest, *after[digest]) for digest in sorted(after))
                 write_csv(root / self.file, _COLUMNS, rows)
 
 
@@ -114,10 +113,10 @@ def _read(file: Path) -> Rows:
     rows = {}
     for row in read_rows(file, {name: (name,) for name in _COLUMNS}, _COLUMNS, may_be_empty=True):
         digest, part, path = (row.cells[name] for name in _COLUMNS)
-        if not digest.startswith(_ID_PREFIX) or part not in ("train", "val", "test"):
+        if not digest.startswith(ID_PREFIX) or part not in ("train", "val", "test"):
             raise LeaflabError(
                 f"{FOLDER}/{row.place} is not a photo's id with train, val or test; after a merge, "
                 "keep the rows of both sides and remove git's marks"
             )
-        rows[digest.removeprefix(_ID_PREFIX)] = part, path
+        rows[digest.removeprefix(ID_PREFIX)] = part, path
     return rows
