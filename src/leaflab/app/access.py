@@ -1,4 +1,4 @@
-"""Letting phones in, and only those that were shown the link."""
+"""Where a server listens, and whom it lets in: of phones, only those that were shown the link."""
 
 import ipaddress
 import secrets
@@ -9,11 +9,24 @@ import psutil
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+from leaflab.core.errors import LeaflabError
+
 # Adapters of containers, virtual machines and tunnels, which a phone on the Wi-Fi can't reach.
 _VIRTUAL = (
     *("docker", "br-", "bridge", "veth", "virbr", "vmnet", "vmware", "vbox", "virtualbox"),
     *("tun", "utun", "tap", "wg", "tailscale", "zt"),
 )
+
+
+def listen(host: str, port: int, typed: str) -> socket.socket:
+    """`typed` names the options that a user would have to change."""
+    try:
+        listener = socket.create_server((host, port))
+    except (OSError, OverflowError) as error:
+        raise LeaflabError(f"can't listen on {typed}: {error}") from None
+    # Otherwise each answer's body waits 40 ms for its header to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def own_addresses() -> list[str]:

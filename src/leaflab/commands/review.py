@@ -3,7 +3,6 @@
 import argparse
 import importlib.util
 import secrets
-import socket
 import threading
 import webbrowser
 from pathlib import Path
@@ -54,14 +53,11 @@ def run(arguments: argparse.Namespace) -> None:
         raise LeaflabError("the review needs timm: install leaflab's `train` extra")
     import uvicorn
 
+    from leaflab.app.access import listen
     from leaflab.review.gather import gather
     from leaflab.review.server import create_app
 
-    try:
-        listener = socket.create_server(("127.0.0.1", arguments.port))
-    except (OSError, OverflowError) as error:
-        raise LeaflabError(f"can't listen on --port {arguments.port}: {error}") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    listener = listen("127.0.0.1", arguments.port, f"--port {arguments.port}")
     changes = label_changes(arguments)
     folders = [folder.expanduser().resolve() for folder in arguments.photos]
     if (changes.keys() - {"corrections"} or arguments.unlabelled) and not folders:

@@ -4,7 +4,6 @@ import argparse
 import io
 import os
 import secrets
-import socket
 import sys
 from pathlib import Path
 from urllib.parse import quote
@@ -12,11 +11,10 @@ from urllib.parse import quote
 import segno
 from PIL import Image
 
-from leaflab.app.access import own_addresses
+from leaflab.app.access import listen, own_addresses
 from leaflab.app.server import create_server
 from leaflab.app.words import WORDS_HELP, read_words
 from leaflab.commands.model_argument import add_model_argument, open_model
-from leaflab.core.errors import LeaflabError
 from leaflab.core.pixels import DECODING_MEMORY
 
 _DECODING_BYTES = 400_000_000  # for all photos together: a PNG of about 90 megapixels
@@ -35,13 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     predictor = open_model(arguments.model)
     words = read_words(arguments.words, predictor.info)
-    try:
-        listener = socket.create_server((arguments.host, arguments.port))
-    except (OSError, OverflowError) as error:
-        place = f"--host {arguments.host} --port {arguments.port}"
-        raise LeaflabError(f"can't listen on {place}: {error}") from None
-    # Otherwise each answer's body waits 40 ms for its header to be acknowledged.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    typed = f"--host {arguments.host} --port {arguments.port}"
+    listener = listen(arguments.host, arguments.port, typed)
     host, port = listener.getsockname()
     local = host.startswith("127.")
     token = None if local else os.environ.get("LEAFLAB_TOKEN") or secrets.token_urlsafe(12)
