@@ -23,16 +23,16 @@ class Lesions(Task):
     def names(self, labels: Any) -> Sequence[str]:
         return ("ground", "leaf", "lesion") if labels.lesions else ()
 
-    def example(self, photo: PlacedPhoto, pixels: Any, examples: Any, rng: Any) -> tuple[Any, Any]:
+    def training_target(self, photo: PlacedPhoto, pixels: Any, examples: Any) -> Any:
         import numpy as np
 
         from leaflab.core.lesion_store import LesionStore
 
         drawn = LesionStore.open(examples.workspace).map(photo, pixels.shape)
         if drawn is not None:
-            return pixels, drawn
+            return drawn
         healthy = photo.disease in examples.labels.healthy
-        return pixels, np.uint8(lesions.CLEAR if healthy else lesions.UNLABELLED)
+        return np.uint8(lesions.CLEAR if healthy else lesions.UNLABELLED)
 
     def repeated(self, photos: Sequence[PlacedPhoto]) -> Sequence[PlacedPhoto]:
         masked = [photo for photo in photos if photo.lesions]

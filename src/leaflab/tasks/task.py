@@ -53,9 +53,9 @@ class Task:
         """An index into `names`, or UNLABELLED. A per-pixel task may give a map of the photo."""
         raise NotImplementedError
 
-    def example(self, photo: PlacedPhoto, pixels: Any, examples: Any, rng: Any) -> tuple[Any, Any]:
-        """The pixels and the target that training shows. `rng` is None for validation."""
-        return pixels, self.target(photo, examples.labels, examples.store)
+    def training_target(self, photo: PlacedPhoto, pixels: Any, examples: Any) -> Any:
+        """`target`, for a task that needs more than the store to find it."""
+        return self.target(photo, examples.labels, examples.store)
 
     def repeated(self, photos: Sequence[PlacedPhoto]) -> Sequence[PlacedPhoto]:
         """The training photos as an epoch shows them, for a task whose labels are scarce."""

@@ -79,11 +79,9 @@ class Batches(Dataset[Batch]):
             return self._foliage(int(rng.integers(_FOLIAGES)))
         return self.store.pixels(planned)
 
-    def _pasted(self, draw: Draw, size: Size, shown: Shown, rng: np.random.Generator) -> Shown:
+    def _pasted(self, draw: Draw, size: Size, maps: Maps, rng: np.random.Generator) -> Shown:
         assert draw.background
-        pixels, maps = shown
-        first = lift(pixels, self.mask(draw.photo)) if maps else self._leaf(draw.photo)
-        leaves = [first, *map(self._leaf, draw.companions)]
+        leaves = [self._leaf(photo) for photo in (draw.photo, *draw.companions)]
         # Foliage would change the share of lesions that a label stands for.
         if self.varied_scenes and not self.whole(draw.photo):
             background = self._varied_background(draw.background, rng)
@@ -112,7 +110,7 @@ class Batches(Dataset[Batch]):
 
         def render(draw: Draw, shown: Shown) -> Shown:
             if draw.background:
-                image, maps = self._pasted(draw, size, shown, rng)
+                image, maps = self._pasted(draw, size, shown[1], rng)
             else:
                 change = reframe[self.whole(draw.photo)]
                 change.add_targets(dict.fromkeys(shown[1], "mask"))
@@ -137,9 +135,8 @@ class Batches(Dataset[Batch]):
         render = self._augmenter(size, rng) if rng else partial(self._unchanged, size=size)
         images, rows = [], []
         for draw in order.draws:
-            pixels, row = self.store.pixels(draw.photo), {}
-            for task in self.tasks:
-                pixels, row[task.name] = task.example(draw.photo, pixels, self.examples, rng)
+            pixels = self.store.pixels(draw.photo)
+            row = {t.name: t.training_target(draw.photo, pixels, self.examples) for t in self.tasks}
             image, maps = render(draw, (pixels, {name: v for name, v in row.items() if np.ndim(v)}))
             images.append(image)
             rows.append(row | maps)
