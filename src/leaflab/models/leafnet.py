@@ -52,7 +52,11 @@ class LeafNet(nn.Module):
 
     def normalised(self, pixels: Tensor) -> Tensor:
         """Takes uint8 pixels (N, H, W, 3); permuting them gives channels-last with no copy."""
-        return (pixels.permute(0, 3, 1, 2).float() - self.mean) / self.std
+        if torch.jit.is_tracing():
+            return (pixels.permute(0, 3, 1, 2).float() - self.mean) / self.std
+        # A whole row at a time: a CPU takes ten times as long over three values at a time.
+        mean, std = (x.view(1, 3).repeat(pixels.shape[2], 1) for x in (self.mean, self.std))
+        return pixels.to(torch.float32, copy=True).sub_(mean).div_(std).permute(0, 3, 1, 2)
 
     def feature_map(self, pixels: Tensor) -> Tensor:
         return self.backbone.feature_map(self.normalised(pixels))

@@ -36,27 +36,29 @@ def _weight_gradient(gradient: Tensor, inputs: Tensor, weight: Tensor, stride: i
 
 class _Depthwise(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, weight: Tensor, stride: int) -> Tensor:
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Any, stride: int) -> Tensor:
         ctx.save_for_backward(inputs, weight)
         ctx.stride = stride
-        return F.conv2d(inputs, weight, None, stride, weight.shape[2] // 2, groups=len(weight))
+        return F.conv2d(inputs, weight, bias, stride, weight.shape[2] // 2, groups=len(weight))
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         inputs, weight = ctx.saved_tensors
         given = (gradient, inputs, weight, ctx.stride)
         return (
             _input_gradient(*given) if ctx.needs_input_grad[0] else None,
             _weight_gradient(*given) if ctx.needs_input_grad[1] else None,
+            gradient.sum((0, 2, 3)) if ctx.needs_input_grad[2] else None,
             None,
         )
 
 
 class _DepthwiseConv2d(nn.Conv2d):
-    def forward(self, input: Tensor) -> Tensor:
+    def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else input.dtype
-        output: Tensor = _Depthwise.apply(input.to(dtype), self.weight.to(dtype), self.stride[0])
-        return output if self.bias is None else output + self.bias.to(dtype).view(-1, 1, 1)
+        bias = None if bias is None else bias.to(dtype)
+        output: Tensor = _Depthwise.apply(input.to(dtype), weight.to(dtype), bias, self.stride[0])
+        return output
 
 
 def _is_plain_depthwise(layer: nn.Module) -> bool:

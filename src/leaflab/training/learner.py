@@ -12,6 +12,7 @@ from leaflab.models.leafnet import LeafNet
 from leaflab.tasks.task import Lesson
 from leaflab.training.batches import Batch
 from leaflab.training.depthwise import speed_up_depthwise
+from leaflab.training.folding import fold_norms
 from leaflab.training.graphs import GraphedStep
 from leaflab.training.optimizers import (
     build_optimizers,
@@ -44,6 +45,8 @@ class Learner:
             network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if device.type == "cpu":
             speed_up_depthwise(model)
+            for folded in [model, teacher.model] if teacher else [model]:
+                fold_norms(folded)
             keep_freed_memory()
             # On a CPU the fused attention's gradient takes three times as long as the plain one.
             for layer in filter(lambda layer: hasattr(layer, "fused_attn"), model.modules()):
