@@ -10,7 +10,7 @@ from leaflab.core.settings import merged
 from leaflab.core.workspace import Workspace
 from leaflab.projects.safety import guard_inputs
 from leaflab.projects.template import default_params
-from tests.pipeline.project import ROOT, Project, draw_photo
+from tests.pipeline.project import QUICK, ROOT, Project, draw_classes, draw_photo
 
 FROM_TRAIN = {"train", "export", "evaluate"}
 
@@ -95,6 +95,26 @@ def test_other_pretrained_weights_under_the_same_name_make_training_stale(projec
         keys.add(project.run("python", "-c", code))
     assert len(keys) == 2
     assert " torch\n" not in imports  # a run with nothing to do stays quick
+
+
+def test_corrections_outlast_applying_an_earlier_experiment(wheel_scripts, tmp_path):
+    draw_classes(tmp_path / "photos", ["rust", "sound"])
+    Project(tmp_path, wheel_scripts).run("leaflab", "init", "p", "--photos", "photos")
+    project = Project(tmp_path / "p", wheel_scripts)
+    project.change_settings(QUICK)
+    table, rows = project.folder / "corrections.csv", "path,disease\nrust/ax.png,sound\n"
+    table.write_text(rows)
+    project.run("git", "add", "corrections.csv")
+    project.run("dvc", "exp", "run", "--name", "earlier")
+    table.write_text(later := rows + "rust/bx.png,sound\n")
+    assert "earlier state" not in project.run("dvc", "repro", "fetch")
+    table.write_text(typed := later + "rust/cx.png,sound\n")
+
+    project.run("dvc", "exp", "apply", "earlier")
+    assert "corrections-later.csv" in project.run("dvc", "repro", "fetch")
+    assert (table.read_text(), table.with_stem("corrections-later").read_text()) == (rows, later)
+    assert project.run("git", "show", "refs/exps/apply/stash:corrections.csv") == typed
+    assert "earlier state" not in project.run("dvc", "repro", "fetch")
 
 
 def test_photos_in_a_project_are_never_stashed_or_cleaned(wheel_scripts, tmp_path):

@@ -56,6 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
     from leaflab.app.access import listen
     from leaflab.review.gather import gather
     from leaflab.review.server import create_app
+    from leaflab.sources.rollback import TableHistory
 
     listener = listen("127.0.0.1", arguments.port, f"--port {arguments.port}")
     changes = label_changes(arguments)
@@ -63,6 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
     if (changes.keys() - {"corrections"} or arguments.unlabelled) and not folders:
         raise LeaflabError("--labels, --unlabelled and -S are about NEW_PHOTOS, so name a folder")
     review = gather(Workspace.current(), folders, changes, arguments.unlabelled)
+    TableHistory(review.table.file, review.table.cache).keep_what_was_lost()
 
     secret = secrets.token_urlsafe(16)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}/{secret}/"

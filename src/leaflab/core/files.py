@@ -1,6 +1,7 @@
 """Files: named by their content, found in users' folders, and never left half written."""
 
 import hashlib
+import itertools
 import os
 import uuid
 from collections.abc import Callable, Iterator
@@ -39,6 +40,13 @@ def write_bytes(target: Path, content: bytes) -> None:
 def write_text(target: Path, text: str) -> None:
     """Write UTF-8 with the line ends as given, so that hashes agree across systems."""
     write_bytes(target, text.encode())
+
+
+def write_copy(target: Path, content: bytes) -> Path:
+    """Under that name, with a number added if it is taken."""
+    names = (target.with_stem(target.stem + f"-{n}" * (n > 1)) for n in itertools.count(1))
+    write_bytes(free := next(name for name in names if not name.exists()), content)
+    return free
 
 
 def is_junk(name: str) -> bool:

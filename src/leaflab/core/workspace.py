@@ -1,11 +1,10 @@
 """Where a run reads and writes."""
 
-import itertools
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from leaflab.core.files import digest_of, write_bytes
+from leaflab.core.files import digest_of, write_bytes, write_copy
 
 # Beside the stage's own dvc.yaml, so that a queued experiment builds the network that was queued.
 OWN_NETWORKS = Path("networks")
@@ -54,9 +53,7 @@ class Workspace:
             known.append(digest_of(table.read_bytes()))
         if digest_of(content) in known:
             return None
-        names = (f"split-edited{f'-{n}' * (n > 1)}.csv" for n in itertools.count(1))
-        kept = next(self.root / name for name in names if not (self.root / name).exists())
-        write_bytes(kept, content)
+        kept = write_copy(self.root / "split-edited.csv", content)
         file.unlink()
         print(f"You edited results/split.csv, which every run writes. It is kept as {kept.name}.")
         return kept

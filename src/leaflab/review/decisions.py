@@ -18,6 +18,7 @@ from leaflab.sources.corrections import (
     match_corrections,
     read_corrections,
 )
+from leaflab.sources.rollback import TableHistory
 
 
 class Decision(Record):
@@ -51,6 +52,8 @@ class DecisionTable:
         """Replace the photo's decision, provided that it is still the one that the page showed."""
         name = digest_of(os.fsencode(self.file))
         with FileLock(self.cache / "locks" / f"{name}.lock"):
+            history = TableHistory(self.file, self.cache)
+            history.keep_what_was_lost()
             current = self.read().get(correction.digest)
             if Decision.of(current) != expected:
                 raise DecidedElsewhere(
@@ -62,6 +65,7 @@ class DecisionTable:
                 write_csv(scratch, cells[0], cells[1:])
                 with scratch.open("r+b") as written:  # an hour's decisions must outlast a power cut
                     os.fsync(written.fileno())
+            history.note()
 
     def _with(self, correction: Correction, overrules: bool) -> list[list[str]]:
         """The table's cells, with the photo's row last. A person's own columns and notes stay."""
