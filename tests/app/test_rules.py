@@ -11,10 +11,12 @@ import pytest
 from PIL import Image
 
 from leaflab.app.assembly import LESION_RULE
+from leaflab.core.lesions import LESION
 from leaflab.core.pixels import load_photo, to_network_input
 from leaflab.inference.model_info import Kind
 from leaflab.inference.prediction import ALL_REASONS, decide
-from tests.app.spots import INFO, encoded
+from leaflab.inference.predictor import Predictor
+from tests.app.spots import GREEN, INFO, encoded, whole_leaf, write_model
 
 FIELDS = ("status", "disease", "confidence", "severity", "severity_confidence", "reason", "kind")
 FIELDS += ("lesion_share", "lesions")
@@ -29,6 +31,16 @@ PREPARE = """async ([content, shortSide, height, width]) => {
     const file = await (await fetch(`data:;base64,${content}`)).blob();
     const photo = await loadPhoto(file, await decode(file), shortSide);
     return toNetworkInput(photo, height, width).join();
+}"""
+
+LOOK = """async given => {
+    const { lookAt } = await import("./looks.js");
+    const { toNetworkInput } = await import("./pixels.js");
+    const [photo, model, outputs] = JSON.parse(given), inputs = [];
+    photo.data = Uint8Array.from(photo.data);
+    const run = image => outputs[inputs.push([...toNetworkInput(image, 32, 64)]) - 1];
+    const { answer, layers } = await lookAt(photo, model, run);
+    return [inputs, answer, [...layers.mask.levels]];
 }"""
 
 
@@ -82,6 +94,30 @@ def test_the_page_decides_as_python_does(page, address):
     assert {answer["status"] for answer in answers} == {"ok", "unsure", "unknown"}
     assert {answer["reason"] for answer in answers} >= {None, "cut_off", *ALL_REASONS}
     assert max(answer.get("lesions") or 0 for answer in answers) > 3
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_the_page_takes_the_closer_look_that_python_takes(page, address, tmp_path, turns):
+    predictor = Predictor(write_model(tmp_path / "model.onnx", lesions=True, photo_size=96))
+    sheet = Image.new("RGB", (1500, 750), "white")
+    sheet.paste(whole_leaf(3), (90, 300))
+    sheet.paste(GREEN, (1300, 60, 1350, 110))  # a crumb
+    photo = np.rot90(load_photo(io.BytesIO(encoded(sheet)), 96), turns)
+    run, calls = predictor.session.run, []
+    predictor.session.run = lambda pixels: calls.append((pixels, run(pixels))) or calls[-1][1]
+    expected = predictor.predict(photo, lesion_map=True)
+
+    page.goto(address)
+    image = {"height": len(photo), "width": photo.shape[1]}
+    image["data"] = np.pad(photo, ((0, 0), (0, 0), (0, 1))).ravel().tolist()
+    model = predictor.info.to_json() | {"lesion_rule": LESION_RULE}
+    outputs = [as_tensors(found) for _, found in calls]
+    inputs, answer, mask = page.evaluate(LOOK, json.dumps([image, model, outputs]))
+    assert len(calls) == 2
+    assert np.abs(np.subtract(inputs, [pixels.ravel() for pixels, _ in calls])).max() <= 1
+    assert answer["lesion_share"] == pytest.approx(expected.lesion_share)
+    marked = np.reshape(mask, photo.shape[:2]) > 0, expected.lesion_map == LESION
+    assert np.logical_and(*marked).sum() > 0.7 * np.logical_or(*marked).sum()
 
 
 def test_the_page_prepares_photos_as_python_does(page, address):

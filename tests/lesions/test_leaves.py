@@ -74,3 +74,19 @@ def test_a_leaf_that_is_declined_for_its_wide_frame_is_looked_at_closer(make_mod
     assert (found.status, found.lesion_share) == ("ok", pytest.approx(0.15, abs=0.005))
     assert ((found.lesion_map == 2) == (wide[..., 0] == 190)).mean() > 0.995
     assert predictor.predict(wide[:, 220:]).status == "unknown"
+
+
+@pytest.mark.parametrize(("liking", "looks"), [(-1, "closer"), (1, "whole")])
+def test_the_look_that_is_more_like_the_training_photos_counts(
+    make_model, draw_leaf, liking, looks
+):
+    predictor = Predictor(make_model())
+    run, seen = predictor.session.run, []
+
+    def judging_the_paper(pixels):
+        seen.append(-liking * (pixels > 200).mean() / 9)
+        return run(pixels) | {"strangeness": seen[-1]}
+
+    predictor.session.run = judging_the_paper
+    found = predictor.predict(np.pad(draw_leaf(0.15), ((60, 20), (30, 130), (0, 0)), "edge"))
+    assert found.strangeness == dict(zip(("whole", "closer"), seen, strict=True))[looks]

@@ -29,6 +29,7 @@ LESION_RULE = {
     for name in (
         *("LEAST_LEAF", "LEAST_LESION", "MOST_CONTACT", "MOST_ON_HEALTHY"),
         *("SHARE_SPREAD", "SHARE_FLOOR", "LEAST_EVIDENCE"),
+        *("FULL_FRAME", "LEAST_BESIDE_LARGEST"),
     )
 }
 

@@ -23,6 +23,8 @@ LEAST_LEAF = 0.01  # of the frame
 LEAST_LESION = 0.0002  # of the leaf; smaller specks add to the share, but are not counted
 # Of the leaf's width, along one side of the frame. An oval has then lost 3 % of its area.
 MOST_CONTACT = 0.5
+FULL_FRAME = 0.85  # leaves whose box fills less of the frame get a closer look
+LEAST_BESIDE_LARGEST = 0.08  # of its area; anything smaller is a crumb and no leaf
 # How far a grade's share may lie from the measured one: this ratio, once the floor is added.
 SHARE_SPREAD, SHARE_FLOOR = 0.12, 0.02
 LEAST_EVIDENCE = 0.01  # so that a bad measurement can't overrule a sure grade
@@ -85,11 +87,20 @@ def upright_map(logits: Logits, pixels: Pixels) -> LesionMap:
     return most_likely(np.stack([np.asarray(plane) for plane in planes]))
 
 
-def leaf_window(found: LesionMap) -> tuple[slice, slice]:
-    """The rows and columns of the largest leaf in a map that has one."""
+def leaf_window(logits: Logits, pixels: Pixels) -> tuple[slice, slice] | None:
+    """The photo's rows and columns that hold its leaves; None if that is nearly all of them."""
+    found = most_likely(logits)
+    found = np.rot90(found, -1) if needs_turn(pixels, *found.shape) else found
     numbers, areas = regions(found != GROUND)
-    rows, columns = np.nonzero(numbers == areas.argmax() + 1)
-    return slice(rows.min(), rows.max() + 1), slice(columns.min(), columns.max() + 1)
+    leaves = np.array([False, *(areas >= LEAST_BESIDE_LARGEST * areas.max())])[numbers]
+    spans = [np.flatnonzero(leaves.any(axis))[[0, -1]] + [0, 1] for axis in (1, 0)]
+    if np.diff(spans).prod() >= FULL_FRAME * found.size:
+        return None
+    rows, columns = (
+        slice(first * side // cells, -(-end * side // cells))
+        for (first, end), side, cells in zip(spans, pixels.shape, found.shape, strict=False)
+    )
+    return rows, columns
 
 
 def resized_map(found: LesionMap, shape: Sequence[int]) -> LesionMap:

@@ -8,18 +8,17 @@ import numpy as np
 import torch
 
 from leaflab.core.errors import LeaflabError
-from leaflab.core.pixels import Pixels
+from leaflab.core.pixels import Pixels, UnreadablePhoto, load_photo
 from leaflab.core.records import PlacedPhoto
 from leaflab.core.store import PhotoStore
 from leaflab.core.threads import map_in_order
 from leaflab.export.calibration import Validation
 from leaflab.export.graph import tempered
 from leaflab.export.stage import Agreement
-from leaflab.inference.model_info import STRANGENESS, Kind, ModelInfo
+from leaflab.inference.model_info import KIND, STRANGENESS, Kind, ModelInfo
 from leaflab.inference.prediction import decide
 from leaflab.inference.predictor import Predictor, Session
 from leaflab.models.leafnet import LeafNet
-from leaflab.tasks.disease import TASK as DISEASE
 from leaflab.tasks.task import UNLABELLED, Floats, softmax, tasks_of
 
 TOLERANCE = 1e-3  # in any probability, so the top class can differ only in a tie
@@ -43,24 +42,18 @@ def check_agreement(
 ) -> Agreement:
     """The predictor starts from the files, as users do; PyTorch from what training reads."""
     largest = 0.0
-    for photo, answer in zip(photos, predictor.predict_many(map(store.file, photos)), strict=True):
-        if answer.error:
-            raise LeaflabError(f"{store.file(photo)} can no longer be read: {answer.error}")
+    for photo in photos:
+        try:
+            shipped = predictor.outputs(load_photo(store.file(photo), store.photo_size))
+        except UnreadablePhoto as error:
+            raise LeaflabError(f"{store.file(photo)} can no longer be read: {error}") from None
         with torch.inference_mode():
             logits = model(torch.tensor(network_input(photo)[np.newaxis]))
-        logits = tempered(logits, torch.tensor([answer.strangeness]))
-        outputs = {task: values[0].numpy() for task, values in logits.items()}
-        kinds = [kind for kind in predictor.info.kinds if kind.name == answer.kind]
-        outputs[STRANGENESS] = np.array(answer.strangeness)
-        expected = decide(outputs, replace(predictor.info, kinds=kinds))
-        # After a tie between healthy and a disease, the grades on offer differ.
-        tasks = answer.probabilities if expected.disease == answer.disease else [DISEASE.name]
-        gaps = {task: expected.probabilities[task] - answer.probabilities[task] for task in tasks}
-        for task in logits.keys() - answer.probabilities.keys():  # maps, which no answer keeps
-            shipped = predictor.session.run(network_input(photo))[task]
-            gaps[task] = softmax(outputs[task].T) - softmax(shipped.T)
-        for task, differences in gaps.items():
-            gap = float(np.abs(differences).max())
+        temperatures = predictor.info.kinds[shipped[KIND].argmax()].temperatures
+        for task, values in tempered(logits, torch.tensor([shipped[STRANGENESS]])).items():
+            pair = values[0].numpy().T, shipped[task].T
+            expected, found = (softmax(each / temperatures.get(task, 1)) for each in pair)
+            gap = float(np.abs(expected - found).max())
             if not gap <= TOLERANCE:
                 raise LeaflabError(
                     f"the ONNX export disagrees with PyTorch on {photo.path}: a {task} "

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
 from leaflab.core.lesion_regions import Flags, regions
-from leaflab.core.lesions import is_cut_off
+from leaflab.core.lesions import LEAST_BESIDE_LARGEST, is_cut_off
 from leaflab.core.pixels import Pixels
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom, as shares of the photo
@@ -26,7 +26,6 @@ _LEAF_TINT = 0.03
 _DARKEST_SHADOW = 0.3  # of the ground's light
 _PLAIN_BORDER = 0.8  # the share of the frame's border that must be bare ground
 _LEAST_AREA = 0.002  # of the photo
-_LEAST_BESIDE_LARGEST = 0.08  # anything smaller is a crumb
 _FILL = 0.92  # of its new frame, by a leaf that is cut out
 
 
@@ -99,7 +98,7 @@ def _several(pixels: Pixels) -> tuple[Numbers, list[int]]:
     """At least two leaves must be whole, or they are likelier the edge of a neighbour."""
     lying = leaf_pixels(pixels)
     numbers, areas = regions(np.zeros((1, 1), bool) if lying is None else lying)
-    least = max(_LEAST_AREA * numbers.size, _LEAST_BESIDE_LARGEST * areas.max(initial=0))
+    least = max(_LEAST_AREA * numbers.size, LEAST_BESIDE_LARGEST * areas.max(initial=0))
     things = (np.flatnonzero(areas >= least) + 1).tolist()
     if len(things) < 2:
         return numbers, []

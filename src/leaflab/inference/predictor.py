@@ -12,12 +12,12 @@ import numpy as np
 import onnxruntime
 
 from leaflab.core.errors import LeaflabError
-from leaflab.core.lesions import GROUND, LesionMap, leaf_window, measure, upright_map
+from leaflab.core.lesions import GROUND, leaf_window, measure, upright_map
 from leaflab.core.pixels import Pixels, UnreadablePhoto, load_photo, to_network_input
 from leaflab.core.threads import map_in_order, thread_count
 from leaflab.inference.heat_map import upright_heat_map
 from leaflab.inference.leaves import separate
-from leaflab.inference.model_info import FAILED_GATES_KEY, HEAT_MAPS, PIXELS, ModelInfo
+from leaflab.inference.model_info import FAILED_GATES_KEY, HEAT_MAPS, PIXELS, STRANGENESS, ModelInfo
 from leaflab.inference.prediction import DISEASE, LESIONS, Prediction, decide
 from leaflab.tasks.task import Floats
 
@@ -67,36 +67,38 @@ class Predictor:
             return load_photo(Path(photo), short_side)
         return photo if isinstance(photo, np.ndarray) else load_photo(photo, short_side)
 
+    def outputs(self, pixels: Pixels) -> dict[str, Floats]:
+        """The graph's, for these pixels as they are."""
+        return self.session.run(to_network_input(pixels, self.info.height, self.info.width))
+
     def _answer(
         self, pixels: Pixels, heat_map: bool, lesion_map: bool, cut_off: bool = False
     ) -> Prediction:
-        outputs = self.session.run(to_network_input(pixels, self.info.height, self.info.width))
+        whole = self.outputs(pixels)
+        closer = self._closer_look(pixels, whole) if self.info.lesions and not cut_off else None
+        outputs, window = closer or (whole, np.s_[:, :])
         answer = decide(outputs, self.info, cut_off)
-        closer = None
-        if answer.status == "unknown" and self.info.lesions and not cut_off:
-            closer = self._closer_look(pixels, outputs[LESIONS.name])
-            answer = closer[0] if closer else answer
         if heat_map:
-            activation = outputs[HEAT_MAPS][answer.probabilities[DISEASE.name].argmax()]
+            activation = whole[HEAT_MAPS][answer.probabilities[DISEASE.name].argmax()]
             grid = upright_heat_map(activation, pixels, self.info)
             answer = replace(answer, pixels=pixels, heat_map=grid)
         if lesion_map and self.info.lesions:
-            found = closer[1] if closer else upright_map(outputs[LESIONS.name], pixels)
+            found = np.full(pixels.shape[:2], GROUND, np.uint8)
+            found[window] = upright_map(outputs[LESIONS.name], pixels[window])
             answer = replace(answer, pixels=pixels, lesion_map=found)
         return answer
 
-    def _closer_look(self, pixels: Pixels, logits: Floats) -> tuple[Prediction, LesionMap] | None:
-        """A model that learned from tight crops declines a leaf for the bare ground around it."""
-        if measure(logits).fault or not (found := upright_map(logits, pixels)).any():
+    def _closer_look(
+        self, pixels: Pixels, whole: dict[str, Floats]
+    ) -> tuple[dict[str, Floats], tuple[slice, slice]] | None:
+        """A crop shows the lesions larger. It counts if it is more like the training photos."""
+        if measure(whole[LESIONS.name]).fault:
             return None
-        crop = pixels[window := leaf_window(found)]
-        outputs = self.session.run(to_network_input(crop, self.info.height, self.info.width))
-        answer = decide(outputs, self.info)
-        if answer.status == "unknown" or answer.lesion_share is None:
+        if not (window := leaf_window(whole[LESIONS.name], pixels)):
             return None
-        found[:] = GROUND
-        found[window] = upright_map(outputs[LESIONS.name], crop)
-        return answer, found
+        outputs = self.outputs(pixels[window])
+        familiar = outputs[STRANGENESS] <= whole[STRANGENESS]
+        return (outputs, window) if familiar and not measure(outputs[LESIONS.name]).fault else None
 
     def predict(self, photo: Photo, heat_map: bool = False, lesion_map: bool = False) -> Prediction:
         """One answer for the whole photo. One that can't be read gets the status `error`."""

@@ -1,7 +1,7 @@
 // Answers from the model on this device, and the copy of the app that works with no network.
 
-import { Fault, loadPhoto, needsTurn, toNetworkInput } from "./pixels.js";
-import { decide, layersOf } from "./rules.js";
+import { lookAt } from "./looks.js";
+import { Fault, loadPhoto, toNetworkInput } from "./pixels.js";
 
 /** A file of the app's folder, or one that is packed into a single-file page. */
 async function bytesOf(address) {
@@ -44,10 +44,8 @@ export function deviceEngine({ model, files }) {
       const { height, width } = model;
       const photo = await loadPhoto(file, picture, model.photo_size);
       const { ort, session } = await started();
-      const pixels = new ort.Tensor("uint8", toNetworkInput(photo, height, width), [1, height, width, 3]);
-      const outputs = await session.run({ pixels });
-      const answer = decide(outputs, model);
-      return { model, answer, layers: layersOf(outputs, answer, model, needsTurn(photo, height, width)) };
+      const input = (image) => new ort.Tensor("uint8", toNetworkInput(image, height, width), [1, height, width, 3]);
+      return { model, ...(await lookAt(photo, model, (image) => session.run({ pixels: input(image) }))) };
     },
   };
 }

@@ -18,17 +18,31 @@ export function measure(found, rule) {
   const area = found.levels.reduce((count, code) => count + (code !== GROUND), 0);
   if (area < rule.LEAST_LEAF * found.levels.length) return { fault: "no_leaf" };
   if (isCutOff(found, rule)) return { fault: "cut_off" };
-  const areas = lesionAreas(found);
+  const areas = regions(found, (code) => code === LESION).map((region) => region.length);
   return {
     share: areas.reduce((sum, one) => sum + one, 0) / area,
     count: areas.filter((one) => one >= rule.LEAST_LESION * area).length,
   };
 }
 
-/** Pixels that touch at a side or a corner are one lesion. */
-function lesionAreas({ width, height, levels }) {
-  const unseen = levels.map((code) => code === LESION);
-  const areas = [];
+/** The part of the photo that holds the leaves of an upright map; null if that is nearly all. */
+export function leafWindow(found, photo, rule) {
+  const things = regions(found, (code) => code !== GROUND);
+  const largest = things.reduce((most, thing) => Math.max(most, thing.length), 0);
+  const cells = things.filter((thing) => thing.length >= rule.LEAST_BESIDE_LARGEST * largest).flat();
+  const span = (places) => [places.reduce((a, b) => Math.min(a, b)), places.reduce((a, b) => Math.max(a, b)) + 1];
+  const across = span(cells.map((at) => at % found.width));
+  const down = span(cells.map((at) => Math.floor(at / found.width)));
+  if ((across[1] - across[0]) * (down[1] - down[0]) >= rule.FULL_FRAME * found.levels.length) return null;
+  const scaled = ([first, end], side) => [Math.floor((first * photo[side]) / found[side]), Math.ceil((end * photo[side]) / found[side])];
+  const [[left, right], [top, bottom]] = [scaled(across, "width"), scaled(down, "height")];
+  return { left, top, width: right - left, height: bottom - top };
+}
+
+/** The places of each region's pixels, which touch at a side or a corner. */
+function regions({ width, height, levels }, isMarked) {
+  const unseen = levels.map(isMarked);
+  const found = [];
   for (let seed = unseen.indexOf(1); seed >= 0; seed = unseen.indexOf(1, seed)) {
     const region = [seed];
     unseen[seed] = 0;
@@ -41,9 +55,9 @@ function lesionAreas({ width, height, levels }) {
         }
       }
     }
-    areas.push(region.length);
+    found.push(region);
   }
-  return areas;
+  return found;
 }
 
 function isCutOff({ width, height, levels }, { MOST_CONTACT }) {

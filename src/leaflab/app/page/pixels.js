@@ -120,6 +120,15 @@ function shrinkAndFlip({ width, height, data }, span, count) {
   return { width: height, height: count, data: result };
 }
 
+export function cropped(photo, { left, top, width, height }) {
+  const data = new Uint8ClampedArray(4 * width * height);
+  for (let row = 0; row < height; row++) {
+    const start = 4 * ((top + row) * photo.width + left);
+    data.set(photo.data.subarray(start, start + 4 * width), 4 * width * row);
+  }
+  return { width, height, data };
+}
+
 export function needsTurn(photo, height, width) {
   return (photo.height - photo.width) * (height - width) < 0;
 }

@@ -1,7 +1,7 @@
 // From the network's outputs to an answer: `decide` of inference/prediction.py, with its tasks.
 // tests/app/test_rules.py holds the two to one table.
 
-import { gradeEvidence, LESION, lesionMap, measure } from "./lesions.js";
+import { gradeEvidence, lesionMap, measure } from "./lesions.js";
 
 const REASONS = ["no_leaf", "other_crop", "blurred", "dark", "unfamiliar"];
 
@@ -52,24 +52,4 @@ export function decide(outputs, model) {
   const contradicted = (healthy && found.share > rule.MOST_ON_HEALTHY) || found.fault === "no_leaf";
   if (answer.status === "ok" && contradicted) answer.status = "unsure";
   return { ...answer, reason: answer.reason ?? found.fault ?? null, lesion_share: found.share ?? null, lesions: found.count ?? null };
-}
-
-/** What can be laid over the upright photo, as grids of levels from 0 to 255. */
-export function layersOf(outputs, answer, model, turned) {
-  const [height, width] = outputs.heat_maps.dims.slice(2);
-  const start = model.classes.indexOf(answer.disease) * height * width;
-  const heat = outputs.heat_maps.data.slice(start, start + height * width);
-  const least = Math.min(...heat);
-  const range = Math.max(...heat) - least || 1;
-  const layers = { heat: { width, height, levels: Uint8Array.from(heat, (value) => 255 * ((value - least) / range)) } };
-  if (answer.lesion_share != null) {
-    const found = lesionMap(outputs.lesions);
-    layers.mask = { ...found, levels: found.levels.map((code) => (code === LESION ? 255 : 0)) };
-  }
-  return Object.fromEntries(Object.entries(layers).map(([name, grid]) => [name, turned ? turnClockwise(grid) : grid]));
-}
-
-function turnClockwise({ width, height, levels }) {
-  const from = (index) => (height - 1 - (index % height)) * width + Math.floor(index / height);
-  return { width: height, height: width, levels: levels.map((_, index) => levels[from(index)]) };
 }
