@@ -14,6 +14,7 @@ stages:
       - data/listing.jsonl
       - data/mask-weights.jsonl
       - data/model.json
+      - data/other-crops.jsonl
       - data/pretrained.digest
       - data/split-file.digest
       - data/unlisted.jsonl
@@ -98,6 +99,7 @@ stages:
     params: [export]
     deps:
       - data/dataset.json
+      - data/other-crops.jsonl
       - data/split.jsonl
       - results/weights.safetensors
       - data/code/export.digest

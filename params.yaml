@@ -7,6 +7,7 @@ dataset: demo
 photos: null
 name: null
 crop: null
+other_crops: null
 mirror: null
 
 labels:
@@ -107,6 +108,7 @@ recipes:
     drop_path: 0.15
     drop_patches: 0.0
     label_smoothing: 0.1
+    forgiveness: 0.0
     balance: 0.5
     composite: {}
     composite_share: 0.5
@@ -137,6 +139,7 @@ recipes:
     drop_path: 0.0
     drop_patches: 0.0
     label_smoothing: 0.0
+    forgiveness: 0.0
     balance: 0.0
     composite: {backgrounds: 0}
     composite_share: null

@@ -1,6 +1,6 @@
 """Write the trained network as one calibrated ONNX file, checked against PyTorch."""
 
-from leaflab.core.records import Dataset, PlacedPhoto, read_table
+from leaflab.core.records import Dataset, PhotoFile, PlacedPhoto, read_table
 from leaflab.core.settings import Params
 from leaflab.core.store import PhotoStore
 from leaflab.core.workspace import Workspace
@@ -20,6 +20,7 @@ def run(params: Params, workspace: Workspace) -> None:
         read_table(workspace.data / "split.jsonl", PlacedPhoto),
         PhotoStore.open(workspace, card.photo_size),
         params["train"]["device"],
+        read_table(workspace.data / "other-crops.jsonl", PhotoFile),
     )
     summary = exporter.export(workspace.results, settings.int8)
     summary.save(workspace.results / "export.json")

@@ -18,10 +18,11 @@ from leaflab.masks.stage import LOCATION, MaskWeights, SegmentSettings
 from leaflab.masks.weights import weights_file
 from leaflab.params import check_params
 from leaflab.projects.safety import guard_inputs
-from leaflab.sources import backgrounds
-from leaflab.sources.catalogue import describe, list_backgrounds, list_photos
+from leaflab.sources import backgrounds, other_crops
+from leaflab.sources.catalogue import describe, list_backgrounds, list_other_crops, list_photos
 from leaflab.sources.listing import Listing, digest_file
 from leaflab.sources.remote import Locator
+from leaflab.sources.rollback import TableHistory
 from leaflab.sources.stage import FetchSettings
 from leaflab.split.record import restore_record
 from leaflab.split.stage import SplitSettings
@@ -47,6 +48,8 @@ def run(params: Params, workspace: Workspace) -> None:
             script = Path(__file__).with_name(f"{stage}.py")
             write_text(data / "code" / f"{stage}.digest", code_digest(script))
 
+    if table := settings.labels.corrections:
+        TableHistory(workspace.resolve(table), workspace.cache).keep_what_was_lost()
     locator = Locator.open(workspace, settings.mirror)
     listing = list_photos(settings, locator)
     params = with_chosen_model(params, split.field.train and any(p.field for p in listing.photos))
@@ -76,6 +79,9 @@ def _write_listing(listing: Listing, params: Params, locator: Locator) -> None:
             locations[LOCATION] = weights_file(network, locator)
             digest = digest_file(network, locations[LOCATION], workspace)
             weights.append(MaskWeights(network=network, digest=digest))
+    if settings.other_crops:
+        locations[other_crops.SOURCE] = workspace.resolve(settings.other_crops)
+    write_table(data / "other-crops.jsonl", list_other_crops(settings, listing, workspace))
     dataset = describe(settings, credits, workspace)
     listing.save(data)
     dataset.save(data / "dataset.json")

@@ -17,8 +17,9 @@ STAGES = (
     *(TrainSettings, ExportSettings, Register),
 )
 TOP_LEVEL = (
-    *("model", "recipe", "dataset", "photos", "name", "crop", "mirror", "labels", "audit", "split"),
-    *("field", "segment", "composite", "train", "export", "gates", "recipes", "models"),
+    *("model", "recipe", "dataset", "photos", "name", "crop", "other_crops", "mirror", "labels"),
+    *("audit", "split", "field", "segment", "composite", "train", "export", "gates"),
+    *("recipes", "models"),
 )
 
 

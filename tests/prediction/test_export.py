@@ -6,9 +6,12 @@ import onnx
 import onnxruntime
 import pytest
 import torch
+from PIL import Image
 
 from leaflab.core.errors import LeaflabError
+from leaflab.core.files import digest_of
 from leaflab.core.pixels import to_network_input
+from leaflab.core.records import PhotoFile
 from leaflab.core.settings import read_params
 from leaflab.export import exporter as exporter_module
 from leaflab.export.graph import tempered
@@ -155,3 +158,28 @@ def test_a_harmful_int8_copy_is_dropped_with_the_reason(exporter, tmp_path, monk
 )
 def test_int8_must_be_smaller_and_close_on_every_task(size, severity_loss, kept):
     assert judge_int8(size, 100, {"disease": -1, "severity": severity_loss}).kept == kept
+
+
+def test_the_file_holds_what_other_crops_taught_and_a_damaged_one_is_passed_over(
+    exporter, predictor, tmp_path, capsys
+):
+    def paler(photo):
+        return np.clip(exporter.store.pixels(photo) + np.array([12, 0, 0]), 0, 255).astype(np.uint8)
+
+    (tmp_path / "damaged.png").write_bytes(b"no photo")
+    for photo in part(exporter, "val"):
+        Image.fromarray(paler(photo)).save(tmp_path / photo.path)
+    others = [
+        PhotoFile(source="others", path=file.name, digest=digest_of(file.read_bytes()))
+        for file in sorted(tmp_path.iterdir())
+    ]
+    store = replace(exporter.store, locations={**exporter.store.locations, "others": tmp_path})
+    replace(exporter, store=store, other_crops=others).export(tmp_path, try_int8=False)
+    assert "damaged.png, of another crop, is passed over" in capsys.readouterr().out
+
+    def gap(model):
+        tests = part(exporter, "test")
+        own, other = (model.predict_many(map(view, tests)) for view in (store.pixels, paler))
+        return np.mean([b.strangeness - a.strangeness for a, b in zip(own, other, strict=True)])
+
+    assert gap(Predictor(tmp_path / "model.onnx")) > gap(predictor) + 0.3

@@ -74,3 +74,32 @@ def test_a_strange_photo_gets_its_reason(strangeness, pixels, reason):
     scores, _, reasons = judge(strangeness, 4, pixels)
     assert scores.median() > strangeness.held_out.max()
     assert ALL_REASONS[reasons.mean(0).argmax()] == reason
+
+
+def test_some_other_crops_show_what_to_decline_of_another():
+    """Crops differ in a few features, by less than the own crop's photos vary in the rest."""
+    crop = torch.cat([2.2 * torch.ones(3), torch.zeros(61)])
+    clusters = torch.arange(3).repeat_interleave(100)
+    seen = cues([photo(0)]).expand(300, -1)
+    own = Survey(views(clusters, 0), seen, {}, None)
+    others = Survey([view + crop for view in views(clusters, 2)], seen, {}, None)
+
+    def let_through(other_crops):
+        numbers = DISEASES[clusters], KINDS[clusters], torch.arange(300)
+        strangeness = Strangeness(own, *numbers, 10_000, other_crops)
+        limit = strangeness(views(clusters, 3), seen)[0].quantile(0.85)
+        scores = strangeness([view + crop for view in views(clusters, 4)], seen)[0]
+        return (scores <= limit).float().mean()
+
+    assert let_through(others) < 0.05 < 0.3 < let_through(None)
+
+
+def test_a_leaf_on_a_plain_ground_is_also_retaken_on_a_sheet():
+    retakes = [retaken(photo(0), seed) for seed in range(40)]
+    assert (
+        4
+        < sum(
+            pixels[:4, :4].std((0, 1)).max() < 1 and pixels.size > 96 * 96 * 3 for pixels in retakes
+        )
+        < 16
+    )

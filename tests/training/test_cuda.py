@@ -22,7 +22,7 @@ FEATURES = {
     "growing": {"image_size": 96, "first_size": 0.4},
     "rates": {"pretrained": True, "head_learning_rate": 0.01, "first_rate": 0.1},
     "frozen": {"pretrained": True, "frozen": 0.5, "keep_statistics": True},
-    "balance": {"balance": 1, "label_smoothing": 0.2},
+    "balance": {"balance": 1, "label_smoothing": 0.2, "forgiveness": 0.5},
     "transformer": {"drop_path": 0.2, "drop_patches": 0.4},
     "teacher": {},
 }

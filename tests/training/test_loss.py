@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from leaflab.tasks.task import UNLABELLED, Lesson, all_tasks, smoothed_cross_entropy
+from leaflab.tasks.task import OUTDOORS, UNLABELLED, Lesson, all_tasks, smoothed_cross_entropy
 
 
 @pytest.mark.parametrize("classes", [2, 5, 14])
@@ -22,6 +22,15 @@ def test_the_loss_skips_missing_grades(grades):
     lesson = Lesson(None, {"severity": torch.ones(2)}, smoothing=0)
     loss = all_tasks()["severity"].loss(logits, {"severity": torch.tensor(grades)}, lesson)
     assert loss.item() == pytest.approx(sum(graded) / max(1, len(graded)))
+
+
+def test_a_field_photos_label_is_forgiven_as_in_generalised_cross_entropy():
+    logits = torch.tensor([[3.0, 0, 1]] * 2, requires_grad=True)
+    targets = {"disease": torch.tensor([1, 1]), OUTDOORS: torch.tensor([1, 0])}
+    lesson = Lesson(None, {"disease": torch.ones(3)}, smoothing=0, forgiveness=0.5)
+    field, lab = logits.softmax(1)[:, 1]
+    losses = all_tasks()["disease"].loss(logits, targets, lesson), (1 - field**0.5) - lab.log() / 2
+    torch.testing.assert_close(*(torch.autograd.grad(loss, logits) for loss in losses))
 
 
 def test_a_rare_class_weighs_more():

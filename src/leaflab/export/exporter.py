@@ -6,6 +6,7 @@ import timeit
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,10 @@ from torch import Tensor
 
 from leaflab.core.devices import choose_device
 from leaflab.core.files import atomic_path, digest_of, write_text
-from leaflab.core.pixels import Pixels, to_network_input
-from leaflab.core.records import Dataset, PlacedPhoto
+from leaflab.core.pixels import Pixels, UnreadablePhoto, to_network_input
+from leaflab.core.records import Dataset, PhotoFile, PlacedPhoto
 from leaflab.core.store import PhotoStore
+from leaflab.core.threads import map_in_order
 from leaflab.export.calibration import Validation, calibrate
 from leaflab.export.checks import check_agreement, compare_int8
 from leaflab.export.graph import ShippedNet, save_model, tempered, trace, with_int8_weights
@@ -35,6 +37,7 @@ TRAINING_PHOTOS, PHOTOS_OF_A_CLASS = 720, 24  # surveyed: more gained nothing; a
 MAX_RETAKES = 4  # of each photo of a class that has too few
 MAX_VALIDATION_PHOTOS = 1000  # of each part
 MAX_COMPARED_PHOTOS = 16
+FEWEST_OTHERS = 10
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Exporter:
     photos: Sequence[PlacedPhoto]
     store: PhotoStore
     device: str = "cpu"  # as train.device
+    other_crops: Sequence[PhotoFile] = ()
 
     def export(self, results: Path, try_int8: bool) -> ExportSummary:
         card, folded = self.card, copy.deepcopy(self.model)
@@ -93,7 +97,7 @@ class Exporter:
     def _part(self, part: str) -> list[PlacedPhoto]:
         return [photo for photo in self.photos if photo.split == part]
 
-    def _input(self, photo: PlacedPhoto, retake: int | None = None) -> Pixels:
+    def _input(self, photo: PhotoFile, retake: int | None = None) -> Pixels:
         pixels = self.store.pixels(photo)
         pixels = pixels if retake is None else retaken(pixels, retake)
         return to_network_input(pixels, self.card.height, self.card.width)
@@ -102,6 +106,21 @@ class Exporter:
         diseases = [DISEASE.target(photo, self.card.labels) for photo, _ in shots]
         return survey(model, lambda index: self._input(*shots[index]), diseases)
 
+    def _survey_other_crops(self, model: LeafNet) -> Survey | None:
+        """Retaken as often as the training photos, so that a retake is no sign of the crop."""
+        photos = list(compress(self.other_crops, map_in_order(self._readable, self.other_crops)))
+        if len(photos) < FEWEST_OTHERS:
+            return None
+        return survey(model, lambda n: self._input(photos[n], _retake(n)), [0] * len(photos))
+
+    def _readable(self, photo: PhotoFile) -> bool:
+        try:
+            self.store.pixels(photo)
+        except UnreadablePhoto as error:
+            print(f"{self.store.file(photo)}, of another crop, is passed over: {error}")
+            return False
+        return True
+
     def _training_shots(self) -> list[tuple[PlacedPhoto, int | None]]:
         """Photos, each as it is or with the seed of a retake."""
         limit = max(TRAINING_PHOTOS, PHOTOS_OF_A_CLASS * len(self.card.labels.classes))
@@ -109,7 +128,7 @@ class Exporter:
         counts = Counter(photo.disease for photo in sample)
         takes = {name: min(-(-PHOTOS_OF_A_CLASS // n), MAX_RETAKES) for name, n in counts.items()}
         photos = [photo for photo in sample for _ in range(takes[photo.disease])]
-        return [(photo, index if index % 3 else None) for index, photo in enumerate(photos)]
+        return [(photo, _retake(index)) for index, photo in enumerate(photos)]
 
     def _fit(
         self, model: LeafNet, held_out: Sequence[PlacedPhoto]
@@ -121,7 +140,8 @@ class Exporter:
         found = self._survey(model, shots)
         diseases = _numbered([photo.disease for photo, _ in shots])
         leaves = _numbered([photo.group for photo, _ in shots])
-        strangeness = Strangeness(found, diseases, kinds, leaves, count_parameters(model))
+        others = self._survey_other_crops(model)
+        strangeness = Strangeness(found, diseases, kinds, leaves, count_parameters(model), others)
 
         seen = self._survey(model, [(photo, None) for photo in held_out])
         scores, nearness, _ = strangeness(seen.views, seen.cues)
@@ -164,6 +184,10 @@ class Exporter:
             weights=digest_of(graph.SerializeToString()),
             learned_from=card.learned_from,
         )
+
+
+def _retake(index: int) -> int | None:
+    return index if index % 3 else None
 
 
 def _numbered(names: Sequence[str]) -> Tensor:

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from leaflab.export.cues import BUSY, FOCUS, GREEN, LIGHT
 from leaflab.export.graph import int8_levels
+from leaflab.export.otherness import Otherness
 from leaflab.export.survey import Survey
 from leaflab.inference.prediction import ALL_REASONS
 
@@ -28,6 +29,7 @@ LEAST_LEAF = 0.2  # a photo with this share of green may be odd, but is not said
 USUAL_GROUND = (0.01, 0.97)  # quantiles of how busy it is
 # How far past the limit another crop lies. Nearer, it may be an odd leaf; further, it is no leaf.
 OTHER_LEAF = (0.2, 2.5)
+OTHERNESS_WEIGHT, CLEAR_OTHERNESS = 0.6, 2.0
 
 
 class ClusterDistance(nn.Module):
@@ -76,7 +78,13 @@ class Strangeness(nn.Module):
     """A cluster is the training photos of one class and kind."""
 
     def __init__(
-        self, found: Survey, diseases: Tensor, kinds: Tensor, leaves: Tensor, parameters: int
+        self,
+        found: Survey,
+        diseases: Tensor,
+        kinds: Tensor,
+        leaves: Tensor,
+        parameters: int,
+        other_crops: Survey | None = None,
     ) -> None:
         """`diseases`, `kinds` and `leaves` number the surveyed photos from 0."""
         super().__init__()
@@ -93,6 +101,10 @@ class Strangeness(nn.Module):
         members = torch.eye(len(pairs))[clusters]
         self.usual = own.median() + (own - own.median()) @ members / (members.sum(0) + 2)
         self.held_out = own - self.usual[clusters]  # the strangeness of the surveyed photos
+        self.otherness = None
+        if other_crops:
+            self.otherness = Otherness(found.views, other_crops.views, kinds, leaves)
+            self.held_out += OTHERNESS_WEIGHT * self.otherness.held_out.clamp(min=0)
 
         known = range(int(kinds.max()) + 1)
         self.other_kinds = torch.stack([1e4 * (pairs[:, 0] != kind) for kind in known])
@@ -112,16 +124,20 @@ class Strangeness(nn.Module):
         shortfalls = shortfalls * (self.lows[kind] > 0)  # some crops are not green
         strangeness = distances.amin(1) - self.usual[distances.argmin(1)]
         strangeness = strangeness + SHORTFALL_WEIGHT * shortfalls.sum(1)
+        excess = strangeness - self.unknown_above[kind]
+        other_leaf = (excess > OTHER_LEAF[0]) & (excess < OTHER_LEAF[1])
+        if self.otherness:
+            otherness = self.otherness(views, kind).clamp(min=0)
+            other_leaf = (otherness > CLEAR_OTHERNESS) & (excess < OTHER_LEAF[1])
+            strangeness = strangeness + OTHERNESS_WEIGHT * otherness
 
         short = shortfalls > CLEAR_SHORTFALL
         usual_ground = (cues[:, BUSY] >= self.ground[0]) & (cues[:, BUSY] <= self.ground[1])
-        excess = strangeness - self.unknown_above[kind]
-        other_leaf = (excess > OTHER_LEAF[0]) & (excess < OTHER_LEAF[1]) & ~short[:, GREEN]
         scores = {  # the first that holds wins
             "dark": 5 * short[:, LIGHT].float(),
             "no_leaf": 4 * (short[:, GREEN] & (cues[:, GREEN] < LEAST_LEAF)).float(),
             "blurred": 3 * short[:, FOCUS].float(),
-            "other_crop": 2 * (usual_ground & other_leaf).float(),
+            "other_crop": 2 * (usual_ground & other_leaf & ~short[:, GREEN]).float(),
             "unfamiliar": torch.ones_like(strangeness),
         }
         return strangeness, nearness, torch.stack([scores[name] for name in ALL_REASONS], 1)

@@ -10,11 +10,13 @@ import torch
 from torch import Tensor
 
 from leaflab.core.devices import autocast, choose_precision
+from leaflab.core.lesion_regions import Flags
 from leaflab.core.pixels import Pixels
 from leaflab.core.records import PlacedPhoto, in_turns
 from leaflab.core.threads import map_in_order
 from leaflab.export.cues import cues_of
 from leaflab.inference.camera import blurred, compressed, cropped, relit
+from leaflab.inference.leaves import leaf_pixels
 from leaflab.models.leafnet import LeafNet
 from leaflab.tasks.disease import TASK as DISEASE
 
@@ -79,7 +81,9 @@ def _heat_weights(model: LeafNet, maps: Tensor, labels: Tensor, random: torch.Ge
 def retaken(pixels: Pixels, seed: int) -> Pixels:
     """The photo as another camera might have taken it, in other light."""
     random = np.random.default_rng(seed)
-    if random.random() < 0.5:
+    if random.random() < 0.25 and (leaf := leaf_pixels(pixels)) is not None and leaf.any():
+        pixels = _on_a_sheet(pixels, leaf, random)
+    elif random.random() < 0.5:
         pixels = cropped(pixels, random.uniform(0.65, 1), random.random())
     warmth = random.uniform(-0.2, 0.2) * np.array([1, 0, -1]) + random.uniform(-0.04, 0.04, 3)
     pixels = relit(
@@ -88,6 +92,14 @@ def retaken(pixels: Pixels, seed: int) -> Pixels:
     if random.random() < 0.5:
         pixels = blurred(pixels, random.uniform(0.4, 1.4))
     return compressed(pixels, int(random.integers(35, 90))) if random.random() < 0.3 else pixels
+
+
+def _on_a_sheet(pixels: Pixels, leaf: Flags, random: np.random.Generator) -> Pixels:
+    """On the even, shadowless ground of a scanner, perhaps with more of it in view."""
+    paper = np.uint8(random.integers(170, 256))
+    rows, columns = (max(0, round(side * random.uniform(-0.15, 0.2))) for side in leaf.shape)
+    laid = np.where(leaf[..., None], pixels, paper)
+    return np.pad(laid, ((rows, rows), (columns, columns), (0, 0)), constant_values=paper)
 
 
 def kinds_of(photos: Sequence[PlacedPhoto]) -> list[str]:

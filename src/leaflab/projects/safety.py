@@ -9,7 +9,7 @@ from leaflab.core.settings import Params, dotted, read_params
 from leaflab.core.workspace import Workspace
 
 PATH_SETTINGS = (
-    *("photos", "mirror", "labels.masks", "composite.folder"),
+    *("photos", "other_crops", "mirror", "labels.masks", "composite.folder"),
     *("labels.file", "labels.corrections", "labels.names", "split.file"),
 )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from leaflab.core.errors import unknown_name
@@ -12,6 +13,7 @@ from leaflab.sources.corrections import with_corrections
 from leaflab.sources.demo import demo_folder, read_demo
 from leaflab.sources.lesion_masks import masked, with_masks
 from leaflab.sources.listing import Listing
+from leaflab.sources.other_crops import built_in_other_crops, own_other_crops
 from leaflab.sources.own import check_for_training, read_photos
 from leaflab.sources.remote import Locator, Source
 from leaflab.sources.stage import OWN, FetchSettings
@@ -24,6 +26,7 @@ class Entry:
     crop: str | None = None
     # Only a synthetic data set, which also has its masks, draws its backgrounds.
     drawn_backgrounds: Callable[[Workspace], Path] | None = None
+    other_crops: Callable[[Listing, Workspace], list[PhotoFile]] | None = None
 
 
 def _crop(crop: str | None, prefix: str) -> Entry:
@@ -31,6 +34,7 @@ def _crop(crop: str | None, prefix: str) -> Entry:
         lambda _, locator: plantvillage.read_plantvillage(locator, prefix),
         [plantvillage.SOURCE, plantdoc.SOURCE],
         crop,
+        other_crops=partial(built_in_other_crops, prefix) if prefix else None,
     )
 
 
@@ -91,6 +95,15 @@ def list_backgrounds(
     else:
         folder, credits = locator.folder(backgrounds.SOURCE), [backgrounds.CREDIT]
     return backgrounds.list_backgrounds(folder, workspace), folder, credits
+
+
+def list_other_crops(
+    settings: FetchSettings, listing: Listing, workspace: Workspace
+) -> list[PhotoFile]:
+    if settings.other_crops:
+        return own_other_crops(workspace.resolve(settings.other_crops), listing, workspace)
+    built_in = find_dataset(settings.dataset).other_crops
+    return built_in(listing, workspace) if built_in else []
 
 
 def describe(settings: FetchSettings, credits: Sequence[Credit], workspace: Workspace) -> Dataset:

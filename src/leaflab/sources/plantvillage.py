@@ -13,7 +13,7 @@ from leaflab.sources.transfer import HUGGING_FACE
 
 LeafMap = Mapping[str, Sequence[str]]
 
-_PHOTOS = "raw/color"
+PHOTOS = "raw/color"
 _LEAF_MAP = "leaf_grouping/leaf-map.json"
 _REVISION = "9e97599868962bd0079b8db4b7f1efa9185fa1e7"
 _ADDRESS = f"{HUGGING_FACE}/datasets/mohanty/PlantVillage/resolve/{_REVISION}"
@@ -29,7 +29,7 @@ SOURCE = Source(
         Download(f"{_ADDRESS}/data.zip", sha256=_PHOTOS_SHA256),
         Download(f"{_ADDRESS}/{_LEAF_MAP}", _LEAF_MAP, _LEAF_MAP_SHA256),
     ],
-    holds=[_PHOTOS],
+    holds=[PHOTOS],
 )
 CREDIT = Credit(
     name="PlantVillage",
@@ -41,10 +41,10 @@ CREDIT = Credit(
 def read_plantvillage(locator: Locator, crop: str = "") -> Listing:
     """The classes whose names start with `crop`."""
     root = locator.folder(SOURCE)
-    folders = [f"{_PHOTOS}/{path.name}" for path in (root / _PHOTOS).glob(f"{crop}*___*/")]
+    folders = [f"{PHOTOS}/{path.name}" for path in (root / PHOTOS).glob(f"{crop}*___*/")]
     digests, left_out = digest_photos(root, sorted(folders), locator.workspace)
     if not digests:
-        raise LeaflabError(f"{root / _PHOTOS} holds no photos in folders named {crop}*___*")
+        raise LeaflabError(f"{root / PHOTOS} holds no photos in folders named {crop}*___*")
     try:
         leaf_map = json.loads(file.read_bytes()) if (file := root / _LEAF_MAP).exists() else {}
     except ValueError:

@@ -90,6 +90,7 @@ class FetchSettings(Section):
     photos: Annotated[str | tuple[str, ...] | None, BeforeValidator(_blank_is_unset)]
     name: Text
     crop: Text = None
+    other_crops: Text = None
     mirror: Text
     labels: LabelSettings
 

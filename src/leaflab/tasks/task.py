@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.floating[Any]]
 UNLABELLED = -1
+OUTDOORS = "outdoors"  # among a batch's targets: 1 for a photo from the field
 
 
 def softmax(logits: Floats) -> Floats:
@@ -35,6 +36,7 @@ class Lesson(NamedTuple):
     labels: Labels
     weights: Mapping[str, Tensor]  # each task's `weights`
     smoothing: float
+    forgiveness: float = 0
 
 
 class Task:
@@ -77,6 +79,10 @@ class Task:
     def loss(self, logits: Tensor, targets: Mapping[str, Tensor], lesson: Lesson) -> Tensor:
         own, weights = targets[self.name], lesson.weights[self.name]
         each = smoothed_cross_entropy(logits, own, lesson.smoothing) * weights[own]
+        if lesson.forgiveness:
+            # Generalised cross-entropy (Zhang and Sabuncu 2018): an unlikely label counts less.
+            surprise = smoothed_cross_entropy(logits.detach(), own, 0)
+            each = each * (-lesson.forgiveness * targets[OUTDOORS] * surprise).exp()
         return each.sum() / (own != UNLABELLED).sum().clamp(min=1)
 
     def tally(self, logits: Tensor, targets: Tensor) -> list[Tensor]:

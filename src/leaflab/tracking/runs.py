@@ -20,7 +20,17 @@ FOLDERS = ("charts", "int8")
 # The training's summary has the chosen model and recipe, and gates may change after a run.
 UNLOGGED = ("models.", "recipes.", "gates.")
 # The experiment is named after the data, and places say nothing about a result.
-UNNAMED = ("model", "dataset", "photos", "name", "crop", "mirror", "labels.", "train.launcher")
+UNNAMED = (
+    "model",
+    "dataset",
+    "photos",
+    "name",
+    "crop",
+    "other_crops",
+    "mirror",
+    "labels.",
+    "train.launcher",
+)
 NAMED_CHANGES = 4
 
 

@@ -17,7 +17,7 @@ from leaflab.composites.render import compose, lift
 from leaflab.core.pixels import Pixels, needs_turn, to_network_input
 from leaflab.core.records import PhotoFile, PlacedPhoto
 from leaflab.core.threads import core_count
-from leaflab.tasks.task import tasks_of
+from leaflab.tasks.task import OUTDOORS, tasks_of
 from leaflab.training import scenery
 from leaflab.training.augmentation import Reframe, light_changes
 from leaflab.training.draws import Draw, Examples
@@ -146,6 +146,7 @@ class Batches(Dataset[Batch]):
             return torch.from_numpy(np.stack([np.full(shape, row[name], kind) for row in rows]))
 
         targets = {t.name: stacked(t.name, size if t.per_pixel else ()) for t in self.tasks}
+        targets[OUTDOORS] = torch.tensor([d.photo.field or not d.photo.plain for d in order.draws])
         return torch.from_numpy(np.stack(images)), targets
 
 

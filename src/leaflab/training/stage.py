@@ -51,6 +51,7 @@ class Recipe(Section):
     drop_path: BelowOne
     drop_patches: BelowOne
     label_smoothing: BelowOne
+    forgiveness: BelowOne
     balance: Share
     composite: dict[str, Any]  # overrules the section of that name
     composite_share: Share | None

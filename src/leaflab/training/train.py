@@ -33,7 +33,7 @@ def _lesson(model: LeafNet, examples: Examples, recipe: Recipe) -> Lesson:
         targets = [] if task.per_pixel else [task.target(p, labels) for p in examples.train]
         found = task.weights(targets, len(task.names(labels)), recipe.balance)
         weights[task.name] = torch.tensor(found).float()
-    return Lesson(labels, weights, recipe.label_smoothing)
+    return Lesson(labels, weights, recipe.label_smoothing, recipe.forgiveness)
 
 
 def train(
