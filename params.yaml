@@ -109,6 +109,7 @@ recipes:
     drop_patches: 0.0
     label_smoothing: 0.1
     forgiveness: 0.0
+    mixup: 0.0
     balance: 0.5
     composite: {}
     composite_share: 0.5
@@ -140,6 +141,7 @@ recipes:
     drop_patches: 0.0
     label_smoothing: 0.0
     forgiveness: 0.0
+    mixup: 0.0
     balance: 0.0
     composite: {backgrounds: 0}
     composite_share: null
@@ -162,8 +164,9 @@ models:
     recipes:
       fast:
         {learning_rate: 0.00009, head_learning_rate: 0.001, first_rate: 0.2, batch_size: 16, epochs: 15,
-         photo_budget: 19000, image_size: 196, first_size: 0.75, frozen: 0.5, drop_path: 0.0,
-         drop_patches: 0.35, label_smoothing: 0.05, field_share: 0.45, composite: {backgrounds: 0},
+         photo_budget: 18000, image_size: 196, first_size: 0.75, frozen: 0.5, drop_path: 0.0,
+         drop_patches: 0.35, label_smoothing: 0.05, forgiveness: 0.5, field_share: 0.35,
+         composite: {backgrounds: 0},
          augmentation: {zoom: [0.9, 1.8], stretch: 0.3, brightness: 0.35, tint: 0.14, blur: 0.2}}
   field:
     network: timm
@@ -171,8 +174,9 @@ models:
     recipes:
       fast:
         {learning_rate: 0.00007, head_learning_rate: 0.001, first_rate: 0.2, batch_size: 16, epochs: 15,
-         photo_budget: 19000, image_size: 196, first_size: 0.75, frozen: 0.6, drop_path: 0.0,
-         drop_patches: 0.35, label_smoothing: 0.05, field_share: 0.45, composite: {backgrounds: 0},
+         photo_budget: 15000, image_size: 196, first_size: 0.75, frozen: 0.6, drop_path: 0.0,
+         drop_patches: 0.35, label_smoothing: 0.05, forgiveness: 0.5, field_share: 0.35,
+         composite: {backgrounds: 0},
          augmentation: {zoom: [0.9, 1.8], stretch: 0.3, brightness: 0.35, tint: 0.14, blur: 0.2}}
 
   # General backbones. Any timm name works.

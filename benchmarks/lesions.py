@@ -1,6 +1,6 @@
 """Train on BRACOL in one of four ways, and score the model on the masks that the authors held out.
 
-python benchmarks/lesions.py DATA FOLDER {masks,few,grades,plain} [--part val] [--seed N]
+python benchmarks/lesions.py DATA FOLDER {masks,few,grades,plain} [--test] [--seed N]
 
 masks   a leaf with a mask keeps that mask's part, and the others their classification part
 few     the same, with 20 of the training masks and no other
@@ -71,22 +71,23 @@ if __name__ == "__main__":
     parser.add_argument("data", type=lambda text: Path(text).resolve())
     parser.add_argument("folder", type=lambda text: Path(text).resolve())
     parser.add_argument("way", choices=["masks", "few", "grades", "plain"])
-    parser.add_argument("--part", choices=["val", "test"], default="test")
+    parser.add_argument("--test", action="store_true", help="score a finished run on test photos")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--backgrounds", type=int, default=8, help="0 turns composites off")
     arguments = parser.parse_args()
-    project = make_project(
-        arguments.data, arguments.folder, arguments.way, arguments.seed, arguments.backgrounds
-    )
-    seconds = {stage: round(run_stage(project, stage).seconds, 1) for stage in TO_METRICS}
-    print(f"{sum(seconds.values()):.0f} s", seconds)
-    metrics = json.loads((project / "results/metrics.json").read_bytes())[arguments.part]
+    project, part = arguments.folder / "project", "test" if arguments.test else "val"
+    if not arguments.test:
+        way, seed, backgrounds = arguments.way, arguments.seed, arguments.backgrounds
+        make_project(arguments.data, arguments.folder, way, seed, backgrounds)
+        seconds = {stage: round(run_stage(project, stage).seconds, 1) for stage in TO_METRICS}
+        print(f"{sum(seconds.values()):.0f} s", seconds)
+    metrics = json.loads((project / "results/metrics.json").read_bytes())[part]
     print(
         {task: metrics[task]["accuracy"] for task in ("disease", "severity")},
         metrics.get("lesions"),
     )
     if arguments.way in ("masks", "few"):
-        masks = masks_of(arguments.data, arguments.part)
+        masks = masks_of(arguments.data, part)
         answers = Predictor(project / "results/model.onnx").predict_many(masks, lesion_map=True)
         found = (answer.lesion_map for answer in answers)
         print("whole photos:", figures(zip(map(read_picture, masks.values()), found, strict=True)))

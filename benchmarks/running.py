@@ -15,7 +15,7 @@ from ruamel.yaml import YAML
 from leaflab.core.settings import Params, merged, read_params
 
 REPOSITORY = Path(__file__).resolve().parents[1]
-TO_WEIGHTS = ("fetch", "teacher", "audit", "split", "segment", "composite", "train")
+TO_WEIGHTS = ("fetch", "audit", "split", "segment", "composite", "train")
 TO_METRICS = (*TO_WEIGHTS, "export", "evaluate")
 
 

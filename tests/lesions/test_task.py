@@ -24,7 +24,7 @@ def test_the_decoder_learns_on_any_backbones_maps(strides):
         mask_loss(decoder(images, maps), truth).backward()
         optimizer.step()
     assert all(weight.grad is not None for weight in decoder.parameters())
-    _, both, either = lesion_tally(decoder.eval()(images, maps), truth)
+    _, both, either = lesion_tally(decoder.eval()(images[:3], [found[:3] for found in maps]), truth)
     assert both / either > 0.7
 
 
@@ -43,7 +43,9 @@ def test_a_grade_pulls_only_a_share_outside_its_limits():
     assert [cost > 0 for cost in costs] == [False, True, True, False, True]
 
 
-@pytest.mark.parametrize(("masks", "shown"), [(0, 0), (1, 12), (20, 200), (500, 500)])
+@pytest.mark.parametrize(
+    ("masks", "shown"), [(0, 0), (1, 12), (20, 240), (200, 800), (500, 500), (1000, 1000)]
+)
 def test_a_few_masks_are_shown_more_often(masks, shown):
     epoch = TASK.repeated([SimpleNamespace(lesions=number < masks) for number in range(1000)])
     assert sum(photo.lesions for photo in epoch) == shown and len(epoch) == 1000 - masks + shown

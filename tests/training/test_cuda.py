@@ -24,6 +24,7 @@ FEATURES = {
     "frozen": {"pretrained": True, "frozen": 0.5, "keep_statistics": True},
     "balance": {"balance": 1, "label_smoothing": 0.2, "forgiveness": 0.5},
     "transformer": {"drop_path": 0.2, "drop_patches": 0.4},
+    "mixup": {"mixup": 1},
     "teacher": {},
 }
 

@@ -75,3 +75,16 @@ def test_a_graded_leaf_keeps_its_share_of_lesions(make_settings, size, pasted):
             image = reframe(image=photo)["image"]
         lesion, green = (image[..., :2] > 60).sum((0, 1))
         assert lesion / (lesion + green) == pytest.approx(0.25, abs=0.02)
+
+
+def test_repeated_masks_take_the_place_of_other_photos(make_examples, make_settings):
+    examples = make_examples()
+    photos = [
+        p.model_copy(update={"lesions": None if n % 9 else "drawn"})
+        for n, p in enumerate(examples.train)
+    ]
+    labels = examples.labels.model_copy(update={"lesions": True})
+    examples = dataclasses.replace(examples, train=photos, labels=labels)
+    draws = epoch(examples, make_settings(copies=10))
+    assert len(draws) == 360
+    assert sum(bool(draw.photo.lesions) for draw in draws) == pytest.approx(180, abs=25)

@@ -58,6 +58,10 @@ class AuditedPhoto(ListedPhoto):
     plain: bool = False  # a leaf on a plain ground, judged by the pixels
     look: str = ""  # see core.likeness
 
+    @property
+    def outdoors(self) -> bool:
+        return self.field or not self.plain
+
 
 class PlacedPhoto(AuditedPhoto):
     """A row of data/split.jsonl."""

@@ -30,7 +30,7 @@ class Aim:
     known_share: float  # stranger ones are `unknown`
 
 
-AIMS = {"lab": Aim(0.98, 0.7, 0.94, 0.97), "field": Aim(0.82, 0.5, 0.75, 0.92)}
+AIMS = {"lab": Aim(0.98, 0.7, 0.94, 0.97), "field": Aim(0.82, 0.5, 0.65, 0.92)}
 
 
 @dataclass(frozen=True)

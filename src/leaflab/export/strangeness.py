@@ -29,7 +29,7 @@ LEAST_LEAF = 0.2  # a photo with this share of green may be odd, but is not said
 USUAL_GROUND = (0.01, 0.97)  # quantiles of how busy it is
 # How far past the limit another crop lies. Nearer, it may be an odd leaf; further, it is no leaf.
 OTHER_LEAF = (0.2, 2.5)
-OTHERNESS_WEIGHT, CLEAR_OTHERNESS = 0.6, 2.0
+OTHERNESS_WEIGHT, CLEAR_OTHERNESS = 1.0, 1.5
 
 
 class ClusterDistance(nn.Module):

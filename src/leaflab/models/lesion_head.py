@@ -17,6 +17,7 @@ from leaflab.tasks.task import UNLABELLED
 
 _SHARPNESS = 3  # of the logits that a share is summed from, so that doubt can't pass for area
 _GRADE_WEIGHT = 0.5
+_DECODED_SHARE = 0.6  # of a batch, which has its masks first: the other photos teach it little
 # Batch norm undoes a convolution's scale, so weights that start small only learn faster.
 _FIRST_SCALE = 0.1
 
@@ -34,10 +35,10 @@ def _resized(maps: Tensor, size: Sequence[int]) -> Tensor:
 
 
 class Decoder(nn.Module):
-    """Gives logits at half the images' size while it learns, and at their full size after."""
+    """While it learns, it gives logits at half the size, and for the first images alone."""
 
     def __init__(
-        self, map_widths: Sequence[int], classes: int, widths: Sequence[int] = (64, 48, 32)
+        self, map_widths: Sequence[int], classes: int, widths: Sequence[int] = (96, 64, 64)
     ) -> None:
         super().__init__()
         coarsest, *finer = map_widths[::-1]
@@ -50,6 +51,9 @@ class Decoder(nn.Module):
         nn.init.constant_(self.out.bias[4 * LESION :], -3)  # lesions are rare from the start
 
     def forward(self, images: Tensor, maps: Sequence[Tensor]) -> Tensor:
+        if self.training:
+            count = math.ceil(_DECODED_SHARE * len(images))
+            images, maps = images[:count], [found[:count] for found in maps]
         size = [int(side) for side in images.shape[2:]]
         merged = self.top(maps[-1])
         for level, (step, stride) in enumerate(zip(self.steps, (16, 8, 4), strict=True)):
@@ -78,7 +82,7 @@ def _cross_entropy(log_chances: Tensor, coverage: Tensor) -> Tensor:
 
 def mask_loss(logits: Tensor, targets: Tensor) -> Tensor:
     """Cross-entropy, and Dice over the batch's lesions, which are too few pixels to weigh in it."""
-    coverage = _coverage(targets, logits)
+    coverage = _coverage(targets[: len(logits)], logits)
     log_chances, labelled = logits.float().contiguous().log_softmax(1), coverage.sum(1)
     found, drawn = log_chances[:, LESION].exp() * labelled, coverage[:, LESION]
     dice = (2 * (found * drawn).sum() + 1) / (found.square().sum() + drawn.square().sum() + 1)
@@ -93,6 +97,7 @@ def grade_loss(logits: Tensor, grades: Tensor, limits: Sequence[float]) -> Tenso
     ground, leaf, lesion = (_SHARPNESS * logits[..., ::2, ::2].float()).unbind(1)
     on_leaf = (torch.maximum(leaf, lesion) > ground).float()
     share = (on_leaf * (lesion - leaf).sigmoid()).sum((1, 2)) / on_leaf.sum((1, 2)).clamp(min=1)
+    grades = grades[: len(logits)]
     measured, misses = (share + SHARE_FLOOR).log(), []
     for grade, limit in enumerate(limits):
         beyond = measured - math.log(limit + SHARE_FLOOR)
@@ -103,7 +108,7 @@ def grade_loss(logits: Tensor, grades: Tensor, limits: Sequence[float]) -> Tenso
 
 def lesion_tally(logits: Tensor, targets: Tensor) -> list[Tensor]:
     """Its `accuracy` is the lesions' IoU, from every other pixel."""
-    drawn = F.interpolate(targets[:, None].to(torch.uint8), logits.shape[2:])[:, 0]
+    drawn = F.interpolate(targets[: len(logits), None].to(torch.uint8), logits.shape[2:])[:, 0]
     found = (logits[:, LESION] > torch.maximum(logits[:, 0], logits[:, LEAF])) & (drawn <= CLEAR)
     both, either = (found & (drawn == LESION)).sum(), (found | (drawn == LESION)).sum()
     return [(either - both).float(), both, either]

@@ -13,8 +13,7 @@ if TYPE_CHECKING:
 
     from leaflab.core.records import PlacedPhoto
 
-MASKED_SHARE = 0.2  # of an epoch, which a few masks are repeated to fill
-MOST_REPEATS = 12
+MOST_REPEATS = 12  # of each mask, so that they fill up to half of an epoch
 
 
 class Lesions(Task):
@@ -36,7 +35,7 @@ class Lesions(Task):
 
     def repeated(self, photos: Sequence[PlacedPhoto]) -> Sequence[PlacedPhoto]:
         masked = [photo for photo in photos if photo.lesions]
-        repeats = min(MOST_REPEATS, round(MASKED_SHARE * len(photos) / max(1, len(masked))))
+        repeats = min(MOST_REPEATS, round(len(photos) / max(1, len(masked))) - 1)
         return [*photos, *masked * (repeats - 1)]
 
     def needs_whole_leaf(self, photo: PlacedPhoto) -> bool:

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.floating[Any]]
 UNLABELLED = -1
-OUTDOORS = "outdoors"  # among a batch's targets: 1 for a photo from the field
+# Beside the tasks' own, a batch's targets say of each photo whether it is from the field, which
+# photo of the batch is blended into it, and by how many percent.
+OUTDOORS, PARTNER, BLEND = "outdoors", "partner", "blend"
 
 
 def softmax(logits: Floats) -> Floats:
@@ -77,12 +79,17 @@ class Task:
         return np.ones(size)
 
     def loss(self, logits: Tensor, targets: Mapping[str, Tensor], lesson: Lesson) -> Tensor:
-        own, weights = targets[self.name], lesson.weights[self.name]
-        each = smoothed_cross_entropy(logits, own, lesson.smoothing) * weights[own]
-        if lesson.forgiveness:
-            # Generalised cross-entropy (Zhang and Sabuncu 2018): an unlikely label counts less.
-            surprise = smoothed_cross_entropy(logits.detach(), own, 0)
-            each = each * (-lesson.forgiveness * targets[OUTDOORS] * surprise).exp()
+        def cost(labels: Tensor) -> Tensor:
+            each = smoothed_cross_entropy(logits, labels, lesson.smoothing)
+            if lesson.forgiveness:
+                # Generalised cross-entropy (Zhang and Sabuncu 2018): an unlikely label counts less.
+                surprise = smoothed_cross_entropy(logits.detach(), labels, 0)
+                each = each * (-lesson.forgiveness * targets[OUTDOORS] * surprise).exp()
+            return each * lesson.weights[self.name][labels]
+
+        each = cost(own := targets[self.name])
+        if PARTNER in targets:
+            each = each.lerp(cost(own[targets[PARTNER]]), targets[BLEND] / 100)
         return each.sum() / (own != UNLABELLED).sum().clamp(min=1)
 
     def tally(self, logits: Tensor, targets: Tensor) -> list[Tensor]:

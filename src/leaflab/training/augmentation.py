@@ -1,12 +1,14 @@
 """Random changes to training photos, which carry their maps along."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import albumentations as A
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from leaflab.core.pixels import needs_turn
+from leaflab.core.pixels import Pixels, needs_turn
 from leaflab.training.stage import Augmentation
 
 # Past this, turning an oblong photo would leave the frame mostly empty.
@@ -67,3 +69,17 @@ def light_changes(strength: Augmentation, times: float) -> list[Any]:
         A.GaussianBlur(sigma_limit=(0.3, 1.2), p=strength.blur),
         A.GaussNoise(std_range=(0.01, 0.05), p=strength.noise),
     ]
+
+
+def blended(
+    images: Sequence[Pixels], chosen: NDArray[np.intp], strength: float, rng: np.random.Generator
+) -> tuple[list[Pixels], NDArray[np.intp], NDArray[np.intp]]:
+    """Mixup (Zhang et al. 2018) among the chosen; also gives each partner and its percent."""
+    partners, percents = np.arange(len(images)), np.zeros(len(images), np.intp)
+    shares = rng.beta(strength, strength, len(chosen))
+    partners[chosen], percents[chosen] = np.roll(chosen, 1), 100 * np.minimum(shares, 1 - shares)
+    mixed = [
+        np.asarray(cv2.addWeighted(image, 1 - share, images[partner], share, 0)) if share else image
+        for image, partner, share in zip(images, partners, percents / 100, strict=True)
+    ]
+    return mixed, partners, percents

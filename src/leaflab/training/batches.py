@@ -17,9 +17,9 @@ from leaflab.composites.render import compose, lift
 from leaflab.core.pixels import Pixels, needs_turn, to_network_input
 from leaflab.core.records import PhotoFile, PlacedPhoto
 from leaflab.core.threads import core_count
-from leaflab.tasks.task import OUTDOORS, tasks_of
+from leaflab.tasks.task import BLEND, OUTDOORS, PARTNER, tasks_of
 from leaflab.training import scenery
-from leaflab.training.augmentation import Reframe, light_changes
+from leaflab.training.augmentation import Reframe, blended, light_changes
 from leaflab.training.draws import Draw, Examples
 from leaflab.training.stage import Recipe
 
@@ -44,6 +44,7 @@ class Batches(Dataset[Batch]):
     def __init__(self, examples: Examples, recipe: Recipe) -> None:
         self.store, self.mask, self.labels = examples.store, examples.mask, examples.labels
         self.strength, self.composite_light = recipe.augmentation, recipe.composite_light
+        self.mixup = recipe.mixup
         self.examples = examples
         self.tasks, self.whole = tasks_of(self.labels), examples.needs_whole_leaf
         self.spare_bytes = _BYTES_FOR_LEAVES
@@ -146,7 +147,12 @@ class Batches(Dataset[Batch]):
             return torch.from_numpy(np.stack([np.full(shape, row[name], kind) for row in rows]))
 
         targets = {t.name: stacked(t.name, size if t.per_pixel else ()) for t in self.tasks}
-        targets[OUTDOORS] = torch.tensor([d.photo.field or not d.photo.plain for d in order.draws])
+        photos = [draw.photo for draw in order.draws]
+        targets[OUTDOORS] = torch.tensor([photo.outdoors for photo in photos])
+        if rng and self.mixup:
+            free = [photo.outdoors and not self.whole(photo) for photo in photos]
+            images, *blend = blended(images, np.flatnonzero(free), self.mixup, rng)
+            targets[PARTNER], targets[BLEND] = map(torch.from_numpy, blend)
         return torch.from_numpy(np.stack(images)), targets
 
 

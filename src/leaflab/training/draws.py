@@ -17,6 +17,7 @@ from leaflab.training.stage import Recipe
 # Past these, a few photos would be learnt by heart.
 _MOST_REPEATS = 8
 _MOST_LEAF_REPEATS = 3
+_PASTED_BESIDE_MASKS = 0.3  # of the usual share: pasting blurs the rims that lesions are drawn by
 _NEW_SHARE = 0.25  # by which repeats of new photos may lengthen an epoch
 
 
@@ -73,7 +74,10 @@ def _composited(
         for disease, members in by_class.items()
     }
     usable = min((len(leaves[name]) / len(by_class[name]) for name in by_class), default=0)
-    share = min(recipe.composite_share or 0, _MOST_LEAF_REPEATS * usable)
+    wanted = (recipe.composite_share or 0) * (
+        _PASTED_BESIDE_MASKS if examples.labels.lesions else 1
+    )
+    share = min(wanted, _MOST_LEAF_REPEATS * usable)
 
     def draw(photo: PlacedPhoto) -> Draw:
         if rng.random() >= share:
@@ -90,11 +94,10 @@ def _composited(
     return [draw(photo) for photo in photos]
 
 
-def _showings(examples: Examples, recipe: Recipe) -> tuple[list[PlacedPhoto], list[Draw]]:
+def _showings(
+    photos: Sequence[PlacedPhoto], examples: Examples, recipe: Recipe
+) -> tuple[list[PlacedPhoto], list[Draw]]:
     """The lab photos of an epoch, of which some get pasted, and the draws that never change."""
-    photos = examples.train
-    for task in tasks_of(examples.labels):
-        photos = task.repeated(photos)
     if new := [photo for photo in photos if photo.digest in examples.new]:
         photos = [*photos, *new * min(int(_NEW_SHARE * len(photos) / len(new)), _MOST_REPEATS)]
     lab = [photo for photo in photos if not photo.field] * recipe.copies
@@ -109,11 +112,15 @@ def _showings(examples: Examples, recipe: Recipe) -> tuple[list[PlacedPhoto], li
 
 
 def epoch_length(examples: Examples, recipe: Recipe) -> int:
-    lab, fixed = _showings(examples, recipe)
+    lab, fixed = _showings(examples.train, examples, recipe)
     return len(lab) + len(fixed)
 
 
 def draw_epoch(examples: Examples, recipe: Recipe, rng: np.random.Generator) -> list[Draw]:
-    lab, fixed = _showings(examples, recipe)
+    """What a task repeats takes the place of other photos, so that an epoch gets no longer."""
+    photos = examples.train
+    for task in tasks_of(examples.labels):
+        photos = task.repeated(photos)
+    lab, fixed = _showings(photos, examples, recipe)
     draws = _composited(lab, examples, recipe, rng) + fixed
-    return [draws[index] for index in rng.permutation(len(draws))]
+    return [draws[index] for index in rng.permutation(len(draws))[: epoch_length(examples, recipe)]]

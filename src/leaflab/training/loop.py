@@ -60,9 +60,10 @@ def _training_orders(
     steps = math.ceil(len(draws) / (each * count))
     places = np.arange(steps * count * each).reshape(steps, count, each)[:, rank] % len(draws)
     seeds = rng.integers(2**32, size=(steps, count))[:, rank]
+    batches = ([draws[place] for place in batch] for batch in places)
     return [
-        Order([draws[place] for place in batch], size, int(seed))
-        for batch, seed in zip(places, seeds, strict=True)
+        Order(sorted(batch, key=lambda draw: draw.photo.lesions is None), size, int(seed))
+        for batch, seed in zip(batches, seeds, strict=True)
     ]
 
 

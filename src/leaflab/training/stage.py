@@ -52,6 +52,7 @@ class Recipe(Section):
     drop_patches: BelowOne
     label_smoothing: BelowOne
     forgiveness: BelowOne
+    mixup: Share
     balance: Share
     composite: dict[str, Any]  # overrules the section of that name
     composite_share: Share | None
