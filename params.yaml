@@ -110,6 +110,7 @@ recipes:
     label_smoothing: 0.1
     forgiveness: 0.0
     mixup: 0.0
+    taught: 1.0
     balance: 0.5
     composite: {}
     composite_share: 0.5
@@ -142,6 +143,7 @@ recipes:
     label_smoothing: 0.0
     forgiveness: 0.0
     mixup: 0.0
+    taught: 1.0
     balance: 0.0
     composite: {backgrounds: 0}
     composite_share: null
@@ -176,6 +178,16 @@ models:
         {learning_rate: 0.00007, head_learning_rate: 0.001, first_rate: 0.2, batch_size: 16, epochs: 15,
          photo_budget: 15000, image_size: 196, first_size: 0.75, frozen: 0.6, drop_path: 0.0,
          drop_patches: 0.35, label_smoothing: 0.05, forgiveness: 0.5, field_share: 0.35,
+         composite: {backgrounds: 0},
+         augmentation: {zoom: [0.9, 1.8], stretch: 0.3, brightness: 0.35, tint: 0.14, blur: 0.2}}
+  # A student for either of them, with `train.teacher`.
+  field_phone:
+    network: timm
+    options: {name: mobilenetv3_large_100.ra_in1k}
+    recipes:
+      fast:
+        {learning_rate: 0.001, head_learning_rate: 0.002, keep_statistics: true, photo_budget: 40000,
+         image_size: 192, first_size: 0.8, drop_path: 0.05, mixup: 0.6, taught: 0.35, field_share: 0.35,
          composite: {backgrounds: 0},
          augmentation: {zoom: [0.9, 1.8], stretch: 0.3, brightness: 0.35, tint: 0.14, blur: 0.2}}
 

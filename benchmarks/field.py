@@ -25,7 +25,7 @@ RUNS = {
     "default": {},
     "field": {"model": "field"},
     "phone": {"model": "field_phone"},
-    "lab-only": {"model": "field", "field": {"train": False}},
+    "lab-only": {"model": "field", "field": {"train": False}, "train": {"epochs": 3}},
     "plantdoc": {"model": "field"},
 }
 
@@ -64,7 +64,7 @@ if __name__ == "__main__":
     if run != "plantdoc":
         settings["mirror"] = str(mirror_without_held_back(data, out / "mirror"))
     teacher = str(out / f"field-{seed}/results/weights.safetensors") if run == "phone" else None
-    settings = merged(settings, RUNS[run] | {"train": {"seed": seed, "teacher": teacher}})
+    settings = merged(merged(settings, RUNS[run]), {"train": {"seed": seed, "teacher": teacher}})
     project = new_project(out / f"{run}-{seed}", settings)
     if run not in ("lab-only", "plantdoc"):
         print(f"{run}: {run_python(project, '-m', 'dvc', 'repro')}")

@@ -25,7 +25,7 @@ FEATURES = {
     "balance": {"balance": 1, "label_smoothing": 0.2, "forgiveness": 0.5},
     "transformer": {"drop_path": 0.2, "drop_patches": 0.4},
     "mixup": {"mixup": 1},
-    "teacher": {},
+    "teacher": {"taught": 0.5},
 }
 
 

@@ -78,8 +78,8 @@ def blended(
     partners, percents = np.arange(len(images)), np.zeros(len(images), np.intp)
     shares = rng.beta(strength, strength, len(chosen))
     partners[chosen], percents[chosen] = np.roll(chosen, 1), 100 * np.minimum(shares, 1 - shares)
-    mixed = [
-        np.asarray(cv2.addWeighted(image, 1 - share, images[partner], share, 0)) if share else image
-        for image, partner, share in zip(images, partners, percents / 100, strict=True)
+    mixed: list[Any] = [
+        cv2.addWeighted(image, 1 - share, images[partner], share, 0) if share else image
+        for image, partner, share in zip(images, partners.tolist(), percents / 100, strict=True)
     ]
     return mixed, partners, percents

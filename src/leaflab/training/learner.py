@@ -1,5 +1,6 @@
 """A model with its optimisers on a device: one step of learning, and one pass of validation."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -75,7 +76,9 @@ class Learner:
             losses = {t: t.loss(logits[t.name], targets, self.lesson) for t in self.model.tasks}
             loss = torch.stack([value for t, value in losses.items() if not t.per_pixel]).mean()
             if self.teacher:
-                loss = loss.lerp(self.teacher.loss(pixels, logits, guesses), TEACHER_SHARE)
+                first = pixels[: math.ceil(self.recipe.taught * len(pixels))]
+                taught = self.teacher.loss(first, logits, guesses)
+                loss = loss.lerp(taught, TEACHER_SHARE * math.sqrt(self.recipe.taught))
             loss = sum((value for task, value in losses.items() if task.per_pixel), loss)
         self.scaler.scale(loss).backward()
         for group, rate in zip(self._groups(), self._rates, strict=True):

@@ -50,6 +50,11 @@ def rate_factor(recipe: Recipe, step: int, steps: int) -> float:
     return min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
 
 
+def _precedence(draw: Draw) -> tuple[bool, bool]:
+    """The lesion decoder and a teacher may see only the first photos of a batch."""
+    return draw.photo.lesions is None, not draw.photo.outdoors
+
+
 def _training_orders(
     learner: Learner, examples: Examples, size: tuple[int, int], rng: np.random.Generator
 ) -> list[Order]:
@@ -62,7 +67,7 @@ def _training_orders(
     seeds = rng.integers(2**32, size=(steps, count))[:, rank]
     batches = ([draws[place] for place in batch] for batch in places)
     return [
-        Order(sorted(batch, key=lambda draw: draw.photo.lesions is None), size, int(seed))
+        Order(sorted(batch, key=_precedence), size, int(seed))
         for batch, seed in zip(batches, seeds, strict=True)
     ]
 

@@ -53,6 +53,7 @@ class Recipe(Section):
     label_smoothing: BelowOne
     forgiveness: BelowOne
     mixup: Share
+    taught: Annotated[float, Field(gt=0, le=1)]
     balance: Share
     composite: dict[str, Any]  # overrules the section of that name
     composite_share: Share | None

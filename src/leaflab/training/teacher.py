@@ -65,6 +65,8 @@ class Teacher:
         refuse_leaks("train.teacher", self.card, photos)
 
     def loss(self, pixels: Tensor, logits: Mapping[str, Tensor], guesses: list[Tensor]) -> Tensor:
+        """`pixels` may be the first photos of the batch alone."""
+        count, guesses = len(pixels), [guess[: len(pixels)] for guess in guesses]
         multiple = self.model.backbone.size_multiple
         height, width = (multiple * max(1, round(side / multiple)) for side in pixels.shape[1:3])
         with torch.no_grad():
@@ -75,7 +77,7 @@ class Teacher:
             answers = self.model.classify(self.model.backbone.embed(maps[-1]))
         gaps = [
             F.kl_div(
-                F.log_softmax(logits[task].float() / _TEMPERATURE, 1),
+                F.log_softmax(logits[task][:count].float() / _TEMPERATURE, 1),
                 F.softmax(answer.float() / _TEMPERATURE, 1),
                 reduction="batchmean",
             )
