@@ -5,7 +5,7 @@
 RUN holds the data/ and results/ of a finished run; DATA holds not-leaves/, plantvillage/ and
 plantdoc/. The rule for declining was chosen on the photos that --tuning shows: the validation
 parts, crops other than apple and grape, and every second everyday scene. Without it, the figures
-are for the rest.
+are for the rest. Make the run with field.py, which keeps apple and grape from it.
 """
 
 import argparse

@@ -169,6 +169,20 @@ def test_a_student_follows_its_teacher(make_examples, make_settings, teacher_fil
     assert agreement.float().mean() > 0.8
 
 
+def test_a_teacher_that_sees_part_of_a_batch_sees_the_field_photos(
+    make_examples, make_settings, teacher_file, tmp_path
+):
+    examples = make_examples(graded=True)
+    photos = [p.model_copy(update={"plain": p.disease != "healthy"}) for p in examples.train]
+    teacher, seen = Teacher(teacher_file, examples.labels, []), []
+    loss = teacher.loss
+    teacher.loss = lambda pixels, *rest: seen.append(pixels) or loss(pixels, *rest)
+    settings = make_settings(epochs=1, batch_size=36, taught=1 / 3)
+    train(settings, dataclasses.replace(examples, train=photos), tmp_path, teacher)
+    red, green, _ = torch.cat(seen).float().mean((1, 2)).T
+    assert len(green) == 12 and (green > 1.5 * red).all()
+
+
 def test_a_student_resumes_to_the_same_weights(
     make_examples, make_settings, teacher_file, tmp_path, monkeypatch
 ):
