@@ -3,6 +3,7 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import cv2
 import numpy as np
@@ -82,15 +83,15 @@ def plan_masks(
     outlines = {row.leaf.digest: row.outline or row.leaf for row in plan}
     needed = {outline.digest for outline in outlines.values()}
     masks.ensure(photo for photo in photos if photo.digest in needed)
+    return partial(_outlined, outlines, masks)  # no closure: loader processes get it pickled
 
-    def mask(photo: PhotoFile) -> Pixels:
-        outline = outlines.get(photo.digest, photo)
-        if outline.digest == photo.digest:
-            return masks.mask(photo)
-        size = masks.photos.pixels(photo).shape[1::-1]
-        return np.asarray(cv2.resize(masks.mask(outline), size), np.uint8)
 
-    return mask
+def _outlined(outlines: Mapping[str, PhotoFile], masks: MaskStore, photo: PhotoFile) -> Pixels:
+    outline = outlines.get(photo.digest, photo)
+    if outline.digest == photo.digest:
+        return masks.mask(photo)
+    size = masks.photos.pixels(photo).shape[1::-1]
+    return np.asarray(cv2.resize(masks.mask(outline), size), np.uint8)
 
 
 def _file(photo: PhotoFile) -> PhotoFile:

@@ -1,6 +1,7 @@
 """Draws to tensors. Photos stream from the store, so memory does not grow with their number."""
 
 import copy
+import multiprocessing
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -169,6 +170,7 @@ class Loader:
         cores = core_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         workers = min(cores // 8 if device.type == "cpu" else max(0, cores - 1), 14)
         batches.spare_bytes //= max(1, workers)
+        multiprocessing.set_forkserver_preload([__name__])  # or each worker imports torch anew
         self._orders: list[Order] = []
         self._loader = torch.utils.data.DataLoader(
             batches,
