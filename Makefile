@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # The stages call `python`, which must be this one.
 ACTIVATE := . $(BIN)/activate &&
@@ -22,10 +22,10 @@ constraints: .venv/.dev .venv/.peers
 		| sed 's/^opencv-python-headless==.*/&; sys_platform != "darwin"/' > constraints.txt
 	echo 'opencv-python-headless==5.0.0.93; sys_platform == "darwin"' >> constraints.txt
 
-.venv/pyvenv.cfg:
-	$(PYTHON) -m venv .venv
+.venv/pyvenv.cfg: .python-version
+	$(PYTHON) -m venv --clear .venv
 
-.venv/.train .venv/.dev .venv/.peers: .venv/.%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+.venv/.train .venv/.dev .venv/.peers: .venv/.%: pyproject.toml constraints.txt .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt -e ".[$*]"
 	touch $@
 

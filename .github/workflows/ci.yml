@@ -22,14 +22,17 @@ jobs:
     env:
       PYTHON: python
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0  # the upgrade test installs the first release from the history
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
           cache: pip
           cache-dependency-path: constraints.txt
+      - uses: actions/setup-node@v6  # its npm fetches the phone app's runtime
+        with:
+          node-version: 26
       - if: runner.os == 'Windows'
         run: choco install make --no-progress
       - run: .ci/run

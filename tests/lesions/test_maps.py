@@ -66,7 +66,7 @@ def test_concordance_falls_for_a_shift():
 def test_figures_of_a_worked_example():
     truth = np.uint8([[0, 1, 1, 2, 2, 255], [3, 3, 3, 3, 2, 3]])
     found = np.uint8([[0, 1, 1, 1, 2, 2], [0, 1, 1, 2, 2, 1]])
-    counts = list(map(overlap, truth, found))
+    counts = list(map(overlap, truth, found, strict=True))
     assert list(map(shares, counts)) == [(0.5, 0.25), (0.2, 0.4)]
     figures = lesion_metrics(counts, [0, 0.002])
     assert (figures["iou"], figures["leaf_iou"]) == (2 / 4, 5 / 7)

@@ -63,7 +63,7 @@ async def _form_file(request: Request) -> AsyncIterator[UploadFile]:
         await form.close()
 
 
-async def _chunks(request: Request) -> AsyncGenerator[bytes, None]:
+async def _chunks(request: Request) -> AsyncGenerator[bytes]:
     """Counted as they come, since a chunked upload states no length."""
     stream, size, start = request.stream(), 0, anyio.current_time()
     while True:

@@ -66,7 +66,7 @@ def fingerprint_photos(
     for index, file in enumerate(files):
         try:
             prints[index] = np.frombuffer(file.read_bytes(), FINGERPRINT, 1)[0]
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             new.append(index)
     list(tqdm(map_in_order(take, new), "reading photos", len(new), delay=2, disable=None))
     return prints, unreadable
@@ -80,7 +80,7 @@ def _time_taken(file: Path) -> float:
         try:
             text = str(exif_of(photo).get_ifd(_EXIF_DIRECTORY)[_TIME_TAKEN])
             return datetime.strptime(text[:19], "%Y:%m:%d %H:%M:%S").replace(tzinfo=UTC).timestamp()
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             return math.nan
 
 

@@ -27,7 +27,7 @@ class Inspection:
     unreadable: dict[int, str]
 
     @classmethod
-    def of(cls, listed: Sequence[ListedPhoto], store: PhotoStore) -> "Inspection":
+    def of(cls, listed: Sequence[ListedPhoto], store: PhotoStore) -> Inspection:
         # In the order of content, so that no finding depends on the order of files.
         ordered = sorted(listed, key=lambda photo: (photo.digest, photo.source, photo.path))
         return cls(store, ordered, *fingerprint_photos(ordered, store))

@@ -23,7 +23,7 @@ class Stretch:
 
     photos: list[int]
     largest_leaf: int  # in photos
-    halves: tuple["Stretch", ...] = ()
+    halves: tuple[Stretch, ...] = ()
 
     def is_one_leaf(self, share: float = 1) -> bool:
         return self.largest_leaf >= share * len(self.photos)

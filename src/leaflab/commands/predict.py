@@ -16,7 +16,7 @@ from leaflab.core.errors import LeaflabError
 from leaflab.core.files import atomic_path, digest_of, walk_files
 from leaflab.core.lesions import lesion_overlay
 from leaflab.core.pixels import PHOTO_SUFFIXES
-from leaflab.core.threads import Item, map_in_order
+from leaflab.core.threads import map_in_order
 from leaflab.inference.formats import FORMATS
 from leaflab.inference.heat_map import overlay
 from leaflab.inference.prediction import Prediction
@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise LeaflabError(f"{failures} of {len(photos)} could not be read")
 
 
-def with_progress(rows: Iterable[Item], total: int) -> Iterator[Item]:
+def with_progress[Item](rows: Iterable[Item], total: int) -> Iterator[Item]:
     if total < LONG_JOB:
         yield from rows
         return

@@ -25,7 +25,7 @@ class LesionStore:
     folder: Path
 
     @classmethod
-    def open(cls, workspace: Workspace) -> "LesionStore":
+    def open(cls, workspace: Workspace) -> LesionStore:
         return cls(workspace.cache / "lesions")
 
     def add(self, drawn: LesionMap) -> str:
@@ -57,7 +57,7 @@ class LesionStore:
             digests: Digests = json.loads(memo.read_bytes())
             if all(self._file(digest).stat().st_size for digest in digests.values() if digest):
                 return digests
-        except (OSError, ValueError):
+        except OSError, ValueError:
             pass
         digests = make()
         write_text(memo, json.dumps(digests))

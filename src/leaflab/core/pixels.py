@@ -88,7 +88,7 @@ def opened_photo(file: Path | BinaryIO) -> Iterator[ImageFile.ImageFile]:
             if photo.width * photo.height > MAX_PIXELS:
                 raise UnreadablePhoto(f"{photo.width} × {photo.height} pixels is {_TOO_LARGE}")
             yield photo
-    except (UnreadablePhoto, MemoryError):
+    except UnreadablePhoto, MemoryError:
         raise
     except Image.DecompressionBombError:
         raise UnreadablePhoto(f"the photo is {_TOO_LARGE}") from None
@@ -104,7 +104,7 @@ def exif_of(photo: Image.Image) -> Image.Exif:
     """Empty where the tags are damaged: the pixels are still good."""
     try:
         return photo.getexif()
-    except (SyntaxError, ValueError, OSError):
+    except SyntaxError, ValueError, OSError:
         return Image.Exif()
 
 
@@ -240,7 +240,7 @@ def _change_to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | N
         if "sRGB IEC61966" in ImageCms.getProfileDescription(source):
             return None
         return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
-    except (ImageCms.PyCMSError, OSError):
+    except ImageCms.PyCMSError, OSError:
         return None
 
 

@@ -6,7 +6,7 @@ No record holds a location or a time, so a clone elsewhere gets the same bytes a
 from collections.abc import Iterable
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -108,19 +108,15 @@ class Dataset(Record):
     credits: tuple[Credit, ...] = ()
 
 
-Row = TypeVar("Row", bound=Record)
-Item = TypeVar("Item")
-
-
 def write_table(target: Path, rows: Iterable[Record]) -> None:
     # No rows give a blank line, since DVC warns of each empty file.
     write_text(target, "\n".join(row.model_dump_json(exclude_defaults=True) for row in rows) + "\n")
 
 
-def read_table(source: Path, row_type: type[Row]) -> list[Row]:
+def read_table[Row: Record](source: Path, row_type: type[Row]) -> list[Row]:
     return [row_type.model_validate_json(line) for line in source.read_bytes().splitlines() if line]
 
 
-def in_turns(classes: Iterable[Iterable[Item]], limit: int | None) -> list[Item]:
+def in_turns[Item](classes: Iterable[Iterable[Item]], limit: int | None) -> list[Item]:
     """The first row of each class, then the second of each, so that a limit misses no rare one."""
     return list(islice(filter(None, chain(*zip_longest(*classes))), limit))

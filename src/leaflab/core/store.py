@@ -27,7 +27,7 @@ class PhotoStore:
     @classmethod
     def open(
         cls, workspace: Workspace, photo_size: int, locations: Mapping[str, Path] | None = None
-    ) -> "PhotoStore":
+    ) -> PhotoStore:
         """`locations` are a listing's; in a project, the fetch stage has written them."""
         if locations is None:
             locations = json.loads((workspace.data / "locations.json").read_bytes())

@@ -46,7 +46,7 @@ def remembered(memo: Path) -> dict[str, Any]:
     """What a JSON file in the cache holds: nothing, where it is absent or cut off."""
     try:
         return dict(json.loads(memo.read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return {}
 
 

@@ -2,38 +2,28 @@
 
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 MAX_THREADS = 8
 
 
 def core_count() -> int:
     """Those that this process may use, which under SLURM are not all of the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def thread_count() -> int:
     return min(core_count(), MAX_THREADS)
 
 
-def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Unlike `Executor.map`, reads only a few items ahead."""
-    threads = thread_count()
-    pending: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+def map_in_order[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
+    """Reads only a few items ahead."""
+    with ThreadPoolExecutor(thread_count()) as pool:
+        yield from pool.map(work, items, buffersize=2 * thread_count())
 
 
 class MemoryBudget:

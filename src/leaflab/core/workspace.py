@@ -20,7 +20,7 @@ class Workspace:
     results: Path = Path("results")
 
     @classmethod
-    def current(cls) -> "Workspace":
+    def current(cls) -> Workspace:
         return cls(Path(os.environ.get("DVC_ROOT", ".")).resolve())
 
     @property

@@ -25,7 +25,7 @@ class Calibration:
     accuracy: Floats
 
     @classmethod
-    def of(cls, confidence: Floats, correct: NDArray[np.bool_]) -> "Calibration":
+    def of(cls, confidence: NDArray[np.floating], correct: NDArray[np.bool_]) -> Calibration:
         edges = np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1]
         _, bins, photos = np.unique(
             np.digitize(confidence, edges), return_inverse=True, return_counts=True

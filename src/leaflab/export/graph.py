@@ -111,7 +111,7 @@ def with_int8_weights(model: onnx.ModelProto) -> onnx.ModelProto:
 
 def int8_levels(weights: Floats, axis: int) -> tuple[NDArray[np.int8], Floats]:
     """The levels, and their scale for each entry of the axis."""
-    others = tuple(np.delete(np.arange(weights.ndim), axis))
+    others = tuple(np.delete(np.arange(weights.ndim), axis).tolist())
     scale = np.maximum(np.abs(weights).max(others, keepdims=True) / 127, np.float32(1e-20))
     return np.round(weights / scale).astype(np.int8), scale
 

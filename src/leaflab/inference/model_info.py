@@ -65,7 +65,7 @@ class ModelInfo:
         return {METADATA_KEY: json.dumps(self.to_json()), LEARNED_FROM_KEY: learned}
 
     @classmethod
-    def from_metadata(cls, metadata: Mapping[str, str], source: Path) -> "ModelInfo":
+    def from_metadata(cls, metadata: Mapping[str, str], source: Path) -> ModelInfo:
         try:
             fields = json.loads(metadata[METADATA_KEY])
             if fields["format_version"] > FORMAT_VERSION:
@@ -77,5 +77,5 @@ class ModelInfo:
             return cls(
                 **fields, learned_from=tuple(json.loads(metadata.get(LEARNED_FROM_KEY, "[]")))
             )
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise LeaflabError(f"{source} is not a model that leaflab exported") from None

@@ -49,7 +49,7 @@ class SaliencyNet:
         self.net: Any = getattr(u2net, network.upper())(3, 1).eval()
         try:
             self.net.load_state_dict(read_state_dict(weights))
-        except (ValueError, RuntimeError):
+        except ValueError, RuntimeError:
             raise LeaflabError(f"{weights} is damaged or not the weights of {network}") from None
         for block in self.net.modules():
             if isinstance(block, u2net.REBNCONV):
@@ -68,8 +68,8 @@ class SaliencyNet:
         # Always a whole batch: another size may round differently, and a mask would then depend
         # on which others were missing from the cache.
         batch = np.resize(np.stack(small), (BATCH, _SIDE, _SIDE, 3)).astype(np.float32)
-        batch = (batch / batch.max((1, 2, 3), keepdims=True, initial=1) - _MEAN) / _STD
-        images = torch.from_numpy(batch).permute(0, 3, 1, 2).to(self.device, self.dtype)
+        scaled = (batch / batch.max((1, 2, 3), keepdims=True, initial=1) - _MEAN) / _STD
+        images = torch.from_numpy(scaled).permute(0, 3, 1, 2).to(self.device, self.dtype)
         return self._forward(images)[: len(photos), 0].float().cpu().numpy()
 
     def _forward(self, features: Tensor) -> Tensor:

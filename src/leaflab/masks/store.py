@@ -26,7 +26,7 @@ class MaskStore:
     device: str = "auto"  # train.device, which is no part of a mask's key
 
     @classmethod
-    def open(cls, workspace: Workspace, photos: PhotoStore, device: str = "auto") -> "MaskStore":
+    def open(cls, workspace: Workspace, photos: PhotoStore, device: str = "auto") -> MaskStore:
         rows = read_table(workspace.data / "mask-weights.jsonl", MaskWeights)
         # Not all the code that this reaches, or a new field in a record would cost every mask.
         code = [Path(__file__).with_name(name).read_bytes() for name in ("network.py", "cutout.py")]
@@ -61,7 +61,7 @@ class MaskStore:
         try:
             with Image.open(self._file(photo)) as image:
                 image.verify()
-        except (OSError, SyntaxError):
+        except OSError, SyntaxError:
             return False
         return True
 

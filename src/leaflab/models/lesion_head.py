@@ -45,7 +45,7 @@ class Decoder(nn.Module):
         self.top = _layer(coarsest, widths[0], 1)
         self.sides = nn.ModuleList(_layer(*pair, 1) for pair in zip(finer, widths, strict=False))
         self.pixels = _layer(3, widths[-1], 4, 4)
-        self.steps = nn.ModuleList(map(_layer, widths, [*widths[1:], widths[-1]]))
+        self.steps = nn.ModuleList(map(_layer, widths, [*widths[1:], widths[-1]], strict=True))
         self.out = nn.Conv2d(widths[-1], 4 * classes, 3, padding=1)
         assert self.out.bias is not None
         nn.init.constant_(self.out.bias[4 * LESION :], -3)  # lesions are rare from the start

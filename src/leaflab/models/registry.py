@@ -74,7 +74,7 @@ def load_weights(source: Path) -> tuple[LeafNet, ModelCard]:
     try:
         with safetensors.safe_open(source, "pt") as file:
             card = ModelCard.model_validate_json((file.metadata() or {})["leaflab"])
-    except (safetensors.SafetensorError, KeyError):
+    except safetensors.SafetensorError, KeyError:
         raise LeaflabError(f"{source} is not a weights file that leaflab trained") from None
     if card.format_version > FORMAT_VERSION:
         raise LeaflabError(f"{source} comes from a newer leaflab; upgrade to open it")

@@ -36,7 +36,7 @@ class Release(Record):
     moved: dict[str, str] = {}  # modules that a user's network may import, and their names today
 
     @classmethod
-    def installed(cls) -> "Release":
+    def installed(cls) -> Release:
         digests = {name: text_digest(content) for name, content in project_files().items()}
         return cls(version=__version__, files=digests, defaults=default_text())
 

@@ -29,7 +29,7 @@ class Decision(Record):
     exclude: bool = False
 
     @classmethod
-    def of(cls, correction: Correction | None) -> "Decision":
+    def of(cls, correction: Correction | None) -> Decision:
         return cls.model_validate(correction or {}, from_attributes=True)
 
 

@@ -56,7 +56,7 @@ def _is_whole(folder: Path, sizes: Path) -> bool:
         made = json.loads(sizes.read_bytes())
         found = (os.stat(f"{folder}/{file}").st_size for file in made)  # noqa: PTH116 (faster)
         return folder.is_dir() and list(found) == list(made.values())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
 
 

@@ -47,7 +47,7 @@ def read_bracol(locator: Locator) -> Listing:
                 f"{_PHOTOS}/{row['id']}.jpg": (row["predominant_stress"], row["severity"])
                 for row in csv.DictReader(table)
             }
-    except (KeyError, UnicodeDecodeError):
+    except KeyError, UnicodeDecodeError:
         raise LeaflabError(f"{root / _TABLE} is not BRACOL's table; fetch it again") from None
     photos = []
     for path, digest in digests.items():

@@ -36,7 +36,7 @@ def read_export(file: Path) -> tuple[list[str], Cells]:
         header = list(dict.fromkeys(key for record in records for key in record.keys()))  # noqa: SIM118
     except (ValueError, ElementTree.ParseError, RecursionError) as error:
         raise LeaflabError(f"{file.name} is cut off or damaged ({error})") from None
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         return [], []
     return header, [[cell_text(record.get(key)) for key in header] for record in records]
 
@@ -135,7 +135,7 @@ def _names_in(file: Path, as_a_list: bool) -> dict[int, str]:
     try:
         text = read_text(file)
         content = json.loads(text) if file.suffix.lower() == ".json" else None
-    except (LeaflabError, ValueError, RecursionError):
+    except LeaflabError, ValueError, RecursionError:
         return {}
     if isinstance(content, dict):
         pairs = [(str(key), str(name)) for key, name in content.get("id2label", content).items()]

@@ -35,7 +35,7 @@ class Locator:
     mirror: Path | None
 
     @classmethod
-    def open(cls, workspace: Workspace, mirror: str | None) -> "Locator":
+    def open(cls, workspace: Workspace, mirror: str | None) -> Locator:
         return cls(workspace, workspace.resolve(mirror) if mirror else None)
 
     def available(self, source: Source) -> bool:

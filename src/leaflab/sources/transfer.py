@@ -24,7 +24,7 @@ class DownloadFailed(LeaflabError):
 
 
 def download(
-    session: "Session", url: str, target: Path, sha256: str | None = None, progress: bool = True
+    session: Session, url: str, target: Path, sha256: str | None = None, progress: bool = True
 ) -> None:
     """Fetch `url` unless `target` is there. What has arrived is kept for the next call."""
     import requests
@@ -61,7 +61,7 @@ def download(
                 ) from None
         except requests.exceptions.ProxyError:
             cause = "the proxy refused the connection; check HTTPS_PROXY"
-        except (requests.ConnectionError, requests.Timeout):
+        except requests.ConnectionError, requests.Timeout:
             cause = "no connection"
         except requests.RequestException:
             cause = "it arrived cut off"
@@ -74,7 +74,7 @@ def download(
         time.sleep(wait)
 
 
-def _continue(session: "Session", url: str, partial: Path, progress: bool) -> None:
+def _continue(session: Session, url: str, partial: Path, progress: bool) -> None:
     """Add what `partial` lacks, or fill it anew where the server sends only whole files."""
     from tqdm import tqdm
 
@@ -97,7 +97,7 @@ def _continue(session: "Session", url: str, partial: Path, progress: bool) -> No
                 bar.update(file.write(chunk))
 
 
-def _asked_wait(response: "Response") -> float:
+def _asked_wait(response: Response) -> float:
     from urllib3 import Retry
     from urllib3.exceptions import InvalidHeader
 

@@ -29,7 +29,7 @@ class RunParts(Record):
     rows: Rows
 
     @classmethod
-    def of(cls, parts: Parts, params: Params) -> "RunParts":
+    def of(cls, parts: Parts, params: Params) -> RunParts:
         file = record_name(params)
         # Of two copies in different parts, the held-out one stays.
         order = sorted(

@@ -36,7 +36,7 @@ class Spread(NamedTuple):
     sd: float | None  # None for a single run
 
     @classmethod
-    def of(cls, values: Sequence[float]) -> "Spread":
+    def of(cls, values: Sequence[float]) -> Spread:
         return cls(fmean(values), stdev(values) if len(values) > 1 else None)
 
 

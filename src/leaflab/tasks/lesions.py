@@ -1,7 +1,5 @@
 """Which pixels are ground, leaf and lesion, and from that, how much of the leaf is diseased."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 

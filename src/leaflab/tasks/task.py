@@ -1,7 +1,5 @@
 """What every task owns: its head, targets, loss, decoding and metrics."""
 
-from __future__ import annotations
-
 import importlib
 import pkgutil
 from collections.abc import Mapping, Sequence

@@ -19,7 +19,7 @@ class Store:
     database: Path | None  # None for a server
 
     @classmethod
-    def of(cls, workspace: Workspace) -> "Store":
+    def of(cls, workspace: Workspace) -> Store:
         """By default what a bare `mlflow ui` finds in the real project."""
         uri = os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}{DATABASE}"
         if not uri.startswith(SQLITE):

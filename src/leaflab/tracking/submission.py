@@ -25,7 +25,7 @@ class Submission:
     study: str | None  # "<study>/<row>/<variant>" for a row of a study, which is never promoted
 
     @classmethod
-    def judge(cls, workspace: Workspace, thresholds: dict[str, float]) -> "Submission":
+    def judge(cls, workspace: Workspace, thresholds: dict[str, float]) -> Submission:
         """Applies the gates, and marks the model's files if it fails them."""
         metrics = json.loads((workspace.results / "metrics.json").read_bytes())
         failures = failed_gates(metrics, thresholds)
@@ -68,11 +68,11 @@ class Receipt(Record):
     stamps: dict[str, tuple[int, int] | None] = {}  # of the store's files, by path
 
     @classmethod
-    def find(cls, submission: Submission, database: Path, cache: Path) -> "Receipt | None":
+    def find(cls, submission: Submission, database: Path, cache: Path) -> Receipt | None:
         """The last one for this submission, if nothing has touched the store since."""
         try:
             receipt = cls.load(_receipt_file(submission, database, cache))
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
         untouched = all(_stamp(Path(path)) == stamp for path, stamp in receipt.stamps.items())
         return receipt if untouched else None

@@ -40,7 +40,7 @@ class Examples:
         composites: Sequence[Composite],
         store: PhotoStore,
         mask: Callable[[PhotoFile], Pixels],
-    ) -> "Examples":
+    ) -> Examples:
         """The test and field parts stop here, so nothing in training can depend on them."""
         return cls(
             labels,

@@ -6,7 +6,6 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 import torch.distributed as distributed
@@ -20,9 +19,6 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         for limit in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(limit, 2**30)
-
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -39,7 +35,7 @@ class Processes:
             distributed.all_reduce(values)
         return values
 
-    def from_writer(self, value: Value) -> Value:
+    def from_writer[Value](self, value: Value) -> Value:
         box = [value]
         if self.count > 1:
             distributed.broadcast_object_list(box)

@@ -1,16 +1,15 @@
 """Small layers that several networks share."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 Activation = Callable[[], nn.Module]
-Block = TypeVar("Block", bound=nn.Module)
 
 
-def added(block: Block) -> Block:
+def added[Block: nn.Module](block: Block) -> Block:
     """Mark a block that the pretrained weights don't hold, so that training never freezes it."""
     for layer in block.modules():
         vars(layer)["is_added"] = True

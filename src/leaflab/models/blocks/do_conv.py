@@ -1,7 +1,6 @@
 """DO-Conv (Cao et al. 2020): a kernel trained as the product of two factors, then folded."""
 
 import copy
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -33,10 +32,7 @@ class DOConv(nn.Module):
         return plain
 
 
-Model = TypeVar("Model", bound=nn.Module)
-
-
-def fold_do_convs(model: Model) -> Model:
+def fold_do_convs[Model: nn.Module](model: Model) -> Model:
     """Replace every DO-Conv by one ordinary convolution, in place."""
     for name, module in list(model.named_modules()):
         if isinstance(module, DOConv):
