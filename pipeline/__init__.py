@@ -1,5 +1,6 @@
 """One script for each stage of dvc.yaml. Each has `run(params, workspace)`."""
 
+import gc
 import json
 import sys
 from collections.abc import Callable
@@ -12,6 +13,8 @@ from leaflab import __version__
 from leaflab.core.errors import plain_errors
 from leaflab.core.settings import Params, read_params
 from leaflab.core.workspace import Workspace
+
+gc.set_threshold(100_000)  # collecting garbage would take a third of the imports' time
 
 # Before a script imports what another release may have moved.
 if (record := Path(__file__).parents[1] / ".leaflab.json").exists():
@@ -26,3 +29,4 @@ if (record := Path(__file__).parents[1] / ".leaflab.json").exists():
 def main(run: Callable[[Params, Workspace], None]) -> None:
     with plain_errors():
         run(read_params(), Workspace.current())
+    gc.freeze()  # or the exit would search all the libraries for garbage

@@ -3,7 +3,7 @@
 import gc
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -16,8 +16,8 @@ from leaflab.core.names import some
 class Check:
     rule: str  # completes "expected that"
     found: str  # completes "but"
-    expectation: str  # its name in Great Expectations
-    arguments: Mapping[str, Any]
+    expectation: str = ""  # its name in Great Expectations, for `validate`
+    arguments: Mapping[str, Any] = field(default_factory=dict)
     stops: bool = True  # or only warns
     passed: bool = False
 

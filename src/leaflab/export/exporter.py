@@ -25,7 +25,15 @@ from leaflab.export.checks import check_agreement, compare_int8
 from leaflab.export.graph import ShippedNet, save_model, tempered, trace, with_int8_weights
 from leaflab.export.stage import ExportSummary, Int8Trial, judge_int8
 from leaflab.export.strangeness import Strangeness
-from leaflab.export.survey import Survey, even_sample, kinds_of, random_sample, retaken, survey
+from leaflab.export.survey import (
+    Survey,
+    even_sample,
+    kinds_of,
+    quick_copy,
+    random_sample,
+    retaken,
+    survey,
+)
 from leaflab.inference.model_info import Kind, ModelInfo
 from leaflab.inference.predictor import Predictor, Session
 from leaflab.models.blocks.do_conv import fold_do_convs
@@ -57,8 +65,8 @@ class Exporter:
         # A model that learned from no field photo should decline them, not be tuned to them.
         if any(photo.field for photo in self._part("train")):
             held_out += random_sample(self._part("field_val"), MAX_VALIDATION_PHOTOS)
-        net, kinds, validation = self._fit(folded.to(choose_device(self.device)), held_out)
-        graph = trace(net.cpu(), card.height, card.width)
+        net, kinds, validation = self._fit(folded, held_out)
+        graph = trace(net, card.height, card.width)
         info = self._info(graph, kinds)
 
         # The file gets its name only once it has passed.
@@ -137,13 +145,14 @@ class Exporter:
         kind_of = dict(zip(training, kinds_of(training), strict=True))
         names = sorted({kind_of[photo] for photo, _ in shots}, reverse=True)
         kinds = torch.tensor([names.index(kind_of[photo]) for photo, _ in shots])
-        found = self._survey(model, shots)
+        quick = quick_copy(model, choose_device(self.device))
+        found = self._survey(quick, shots)
         diseases = _numbered([photo.disease for photo, _ in shots])
         leaves = _numbered([photo.group for photo, _ in shots])
-        others = self._survey_other_crops(model)
+        others = self._survey_other_crops(quick)
         strangeness = Strangeness(found, diseases, kinds, leaves, count_parameters(model), others)
 
-        seen = self._survey(model, [(photo, None) for photo in held_out])
+        seen = self._survey(quick, [(photo, None) for photo in held_out])
         scores, nearness, _ = strangeness(seen.views, seen.cues)
         tasks = [task for task in model.tasks if not task.per_pixel]
         validation = Validation(

@@ -1,9 +1,11 @@
 """One pass of the network over a bounded sample of photos, for all that export fits and chooses."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,6 +21,8 @@ from leaflab.inference.camera import blurred, compressed, cropped, relit
 from leaflab.inference.leaves import leaf_pixels
 from leaflab.models.leafnet import LeafNet
 from leaflab.tasks.disease import TASK as DISEASE
+from leaflab.training.folding import fold_norms
+from leaflab.training.processes import keep_freed_memory
 
 BATCH_SIZE = 16
 DEPTHS = 2  # the last maps of the backbone that describe a photo
@@ -37,6 +41,15 @@ class Survey:
 
 def views_of(maps: Sequence[Tensor]) -> list[Tensor]:
     return [found.float().mean((2, 3)) for found in maps[-DEPTHS:]]
+
+
+def quick_copy(model: LeafNet, device: torch.device) -> LeafNet:
+    """Laid out as for training, which the exported graph must not be."""
+    quick: Any = copy.deepcopy(model)
+    if device.type == "cpu":
+        fold_norms(quick)
+        keep_freed_memory()
+    return quick.to(device, memory_format=torch.channels_last)
 
 
 def survey(

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import get_args
 
-from leaflab.audit.expectations import Check, between, stop_on_failure, validate
+from leaflab.audit.expectations import Check, stop_on_failure
 from leaflab.core.errors import LeaflabError
 from leaflab.core.names import some
 from leaflab.core.records import AuditedPhoto, LeftOut, Part, PlacedPhoto
@@ -142,22 +142,19 @@ def _summary(method: str, placed: Sequence[PlacedPhoto], dropped: list[LeftOut])
 
 def check_split(placed: Sequence[PlacedPhoto], classes: Sequence[str]) -> None:
     counts = Counter((photo.disease, photo.split) for photo in placed)
-    columns = {part: [counts[name, part] for name in classes] for part in ("train", "val")}
     untrained = [name for name in classes if not counts[name, "train"]]
     checks = [
-        between(
-            "train",
+        Check(
             "every class has training photos",
             f"there are none of {some(untrained)}",
-            min_value=1,
+            passed=not untrained,
         ),
         Check(
             "some photos are set aside for validation",
             "there are too few different leaves",
-            "ExpectColumnSumToBeBetween",
-            {"column": "val", "min_value": 1},
+            passed=any(counts[name, "val"] for name in classes),
         ),
     ]
     held_back = any(counts[name, "field_val"] for name in untrained)
     advice = "Set field.train to true" if held_back else "Add photos of other leaves to training"
-    stop_on_failure("the split", validate(columns, checks), advice)
+    stop_on_failure("the split", checks, advice)
