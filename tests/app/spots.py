@@ -91,7 +91,7 @@ def whole_leaf(spots, colour=RED):
     """An oval on white, with spots of 1.6 % of its area each."""
     image = Image.new("RGB", (640, 320), "white")
     pen = ImageDraw.Draw(image)
-    pen.ellipse((20, 20, 620, 300), GREEN)
+    pen.ellipse((10, 10, 629, 309), GREEN)
     for left in range(120, 120 + 100 * spots, 100):
         pen.rectangle((left, 130, left + 49, 171), colour)
     return image

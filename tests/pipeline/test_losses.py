@@ -105,6 +105,7 @@ def test_corrections_outlast_applying_an_earlier_experiment(wheel_scripts, tmp_p
     table, rows = project.folder / "corrections.csv", "path,disease\nrust/ax.png,sound\n"
     table.write_text(rows)
     project.run("git", "add", "corrections.csv")
+    project.run("git", "commit", "-m", "Correct a label")
     project.run("dvc", "exp", "run", "--name", "earlier")
     table.write_text(later := rows + "rust/bx.png,sound\n")
     assert "earlier state" not in project.run("dvc", "repro", "fetch")

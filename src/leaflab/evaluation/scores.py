@@ -141,7 +141,7 @@ def _score_task(task: Task, answers: Sequence[Answer], info: ModelInfo) -> TaskS
         heads = np.eye(len(names))[[a.prediction.head_answers[task.name] for a in answers]]
         figures |= {f"head_{name}": value for name, value in figures_of(heads).items()}
     *shares, photos = precision_recall_fscore_support(
-        truth, guesses, labels=present, zero_division=0
+        truth, guesses, labels=present, average=None, zero_division=0
     )
     by_class = list(zip([names[i] for i in present], map(int, photos), *shares, strict=True))
     confusion = confusion_matrix(truth, guesses, labels=range(len(names)))
