@@ -6,7 +6,7 @@
 
 `leaflab study` runs the same rows one at a time. Here the same plan, stages and training code run,
 but the network answers in PyTorch, without export. One small training leaves most of a large GPU
-idle, so each process trains several at once, on streams of their own.
+idle, so start `train` several times: the processes share out the jobs.
 """
 
 import pipeline  # noqa: F401  (puts this checkout's library on the path)

@@ -3,8 +3,8 @@ import json
 from pathlib import Path
 
 from benchmarks import paper_studies
-from benchmarks.paper_studies.host import Host, train_all
-from benchmarks.paper_studies.jobs import ON_CPU, ON_GPU, prepare
+from benchmarks.paper_studies.host import Host
+from benchmarks.paper_studies.jobs import STUDIES, prepare
 from benchmarks.paper_studies.report import report
 
 if __name__ == "__main__":
@@ -12,16 +12,13 @@ if __name__ == "__main__":
     parser.add_argument("step", choices=("prepare", "train", "report"))
     parser.add_argument("folder", type=lambda typed: Path(typed).resolve())
     parser.add_argument("mirror", type=lambda typed: Path(typed).resolve(), nargs="?")
-    parser.add_argument("--threads", type=int, default=1, help="trainings at once in this process")
     parser.add_argument(
         "--changes", type=json.loads, default={}, help="settings for a trial, as JSON"
     )
-    parser.add_argument("--cpu", action="store_true", help="the small budget, for a CPU")
     arguments = parser.parse_args()
-    studies = ON_CPU if arguments.cpu else ON_GPU
     if arguments.step == "prepare":
-        prepare(arguments.folder, arguments.mirror, studies)
+        prepare(arguments.folder, arguments.mirror, STUDIES)
     elif arguments.step == "train":
-        train_all(Host(arguments.folder, arguments.mirror, arguments.changes), arguments.threads)
+        Host(arguments.folder, arguments.mirror, arguments.changes).work()
     else:
-        report(arguments.folder, studies)
+        report(arguments.folder, STUDIES)

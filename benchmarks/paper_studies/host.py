@@ -1,14 +1,10 @@
-"""Training the prepared jobs, several at once."""
+"""Training the prepared jobs. Any number of processes can share them."""
 
-import faulthandler
 import json
-import os
 import shutil
-import threading
 import time
 import traceback
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -46,14 +42,8 @@ class Host:
         return photos, Examples.gather(labels, photos, composites, store, masks.mask)
 
     def is_ready(self, job):
-        """Photos may still be arriving; `arriving/<study>` stands for as long as they do."""
-        teacher, result = job["run"]["teacher"], result_of(self.folder, job)
-        return not (
-            result.exists()
-            or result.with_suffix(".failed").exists()
-            or (self.folder / "arriving" / job["study"]).exists()
-            or (teacher and not result_of(self.folder, job, teacher).exists())
-        )
+        teacher = job["run"]["teacher"]
+        return not teacher or result_of(self.folder, job, teacher).exists()
 
     def train(self, job):
         import torch
@@ -92,49 +82,30 @@ class Host:
         write_text(result, json.dumps({"logits": guesses, "costs": costs, "training": training}))
         shutil.rmtree(checkpoints)
 
-    def work(self, alone):
-        import torch
+    def waiting(self):
+        ended = (".json", ".failed")
+        return [
+            job
+            for job in self.jobs
+            if not any(result_of(self.folder, job).with_suffix(end).exists() for end in ended)
+        ]
 
-        # Graphs are recorded on streams of the ordinary priority, so these never meet them.
-        on_gpu = torch.cuda.is_available()
-        with torch.cuda.stream(torch.cuda.Stream(priority=-1)) if on_gpu else nullcontext():
-            while waiting := [job for job in self.jobs if not result_of(self.folder, job).exists()]:
-                for job in filter(self.is_ready, waiting):
-                    result = result_of(self.folder, job)
-                    with suppress(Timeout), FileLock(result.with_suffix(".lock"), timeout=0):
-                        if self.is_ready(job):
-                            self.attempt(job, alone)
-                            break
-                else:
-                    time.sleep(1)
+    def work(self):
+        while waiting := self.waiting():
+            for job in filter(self.is_ready, waiting):
+                result = result_of(self.folder, job)
+                with suppress(Timeout), FileLock(result.with_suffix(".lock"), timeout=0):
+                    if job in self.waiting():
+                        self.attempt(job)
+                        break
+            else:
+                time.sleep(1)
 
-    def attempt(self, job, alone):
+    def attempt(self, job):
         result, started = result_of(self.folder, job), time.monotonic()
         try:
             self.train(job)
-            print(f"Finished {job['study']} {result.stem} in {time.monotonic() - started:.0f} s")
         except Exception:
-            traceback.print_exc()
-            if not alone:  # a fault on the GPU spoils the whole process
-                os._exit(1)
             write_text(result.with_suffix(".failed"), traceback.format_exc())
-
-
-def train_all(host, threads):
-    import multiprocessing
-
-    from leaflab.training.graphs import GraphedStep
-
-    multiprocessing.set_start_method("forkserver")  # a fork would copy the threads' locks
-    multiprocessing.set_forkserver_preload(["__main__", "leaflab.training.batches"])
-    step, one_at_a_time = GraphedStep.__call__, threading.Lock()
-
-    def locked_step(self, batch):
-        """No graph may be launched while another is recorded. Launched, they run side by side."""
-        with one_at_a_time:
-            faulthandler.dump_traceback_later(90, exit=True)
-            return step(self, batch)
-
-    GraphedStep.__call__ = locked_step
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(host.work, [threads == 1] * threads))
+            raise  # a fault on the GPU spoils the whole process
+        print(f"Finished {job['study']} {result.stem} in {time.monotonic() - started:.0f} s")

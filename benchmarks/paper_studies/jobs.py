@@ -34,40 +34,26 @@ def short(study, epochs, copies, more="", rows=None):
     return study, settings, rows or ROWS[study]
 
 
+BY_PHOTO, BY_LEAF, FOLDS = "split.by=photo", "split.by=leaf", "split.folds=5"
+PAPER_4 = "train.epochs=12"
 # Name: study, settings and rows, the most important first.
-ON_GPU = {
-    "paper1-full": ("paper1", "split.by=photo", "sa_shufflenetv2 base"),
+STUDIES = {
+    "paper1-full": ("paper1", BY_PHOTO, "sa_shufflenetv2 base"),
     "ours1": (OWN("ours1"), "", ""),
     "ours3": (OWN("ours3"), "", ""),
-    "paper1": short("paper1", 10, 4),
-    "rates": (OWN("rates"), "", ""),
-    "paper3": short("paper3", 10, 4, FEW_TOMATOES),
-    "paper2": short("paper2", 3, 10),
-    "paper5": short("paper5", 2, 8),
-    "paper4": short("paper4", 4, 2),
+    "paper1": short("paper1", 8, 5, BY_PHOTO),
+    "paper3": short("paper3", 8, 5, f"{BY_PHOTO} {FEW_TOMATOES}"),
+    "paper2": short("paper2", 3, 10, BY_PHOTO),
+    "paper5-full": ("paper5", "", ROWS["paper5"]),
+    "paper4": ("paper4", f"{BY_PHOTO} {PAPER_4}", ROWS["paper4"]),
     "bracol": (OWN("bracol"), f"seeds=[0,1,2] {AUTHORS_SPLIT}", ""),
-    "bracol-folds": (OWN("bracol"), "split.folds=5", ""),
-    "paper2-folds": short("paper2", 3, 10, "split.folds=5", "base pyconv_do_resnet50"),
-    "paper5-folds": short("paper5", 2, 8, "split.folds=5", "base lse_resnet50"),
-}
-TINY, TINY_BY_LEAF = (f"train.image_size=64 split.by={by}" for by in ("photo", "leaf"))
-ON_CPU = {
-    "paper1": short("paper1", 1, 14, TINY),
-    "paper3": short("paper3", 1, 14, f"{TINY} {FEW_TOMATOES}"),
-    "paper5": short("paper5", 1, 3, TINY),
-    "paper2": short("paper2", 1, 4, TINY),
-    "paper4": short("paper4", 1, 1, TINY),
-    "ours3": (OWN("ours3"), "train.image_size=128 train.epochs=3", "default"),
-    "paper1-leaf": short("paper1", 1, 14, TINY_BY_LEAF, "base sa_shufflenetv2"),
-    "paper3-leaf": short(
-        "paper3", 1, 14, f"{TINY_BY_LEAF} {FEW_TOMATOES}", "base sg_ica_mobilenetv3"
-    ),
-    "paper5-leaf": short("paper5", 1, 3, TINY_BY_LEAF, "lse_resnet50"),
-    "paper2-leaf": short("paper2", 1, 4, TINY_BY_LEAF, "pyconv_do_resnet50"),
-    "paper4-leaf": short("paper4", 1, 1, TINY_BY_LEAF, "se_multiresnet50"),
-    "rates": (OWN("rates"), "train.image_size=64 train.epochs=1 recipe_changes.copies=14", ""),
-    "ours3-sg": (OWN("ours3"), "train.image_size=96 train.epochs=6", "sg_ica_mobilenetv3"),
-    "ours1": (OWN("ours1"), "train.image_size=128 train.epochs=6", "taught"),
+    "bracol-folds": (OWN("bracol"), FOLDS, ""),
+    "paper4-leaf": ("paper4", f"{BY_LEAF} {PAPER_4}", "base se_multiresnet50"),
+    "paper2-folds": short("paper2", 3, 10, FOLDS, "base pyconv_do_resnet50"),
+    "rates": (OWN("rates"), "", ""),
+    "paper2-full": ("paper2", BY_PHOTO, "pyconv_do_resnet50 base"),
+    "paper1-full-leaf": ("paper1", BY_LEAF, "sa_shufflenetv2 base"),
+    "paper4-full": ("paper4", BY_PHOTO, "se_multiresnet50 base"),
 }
 
 
