@@ -1,4 +1,4 @@
-"""The notebook that leaflab is measured against: fastai in bf16, on a run's split.
+"""The notebook that leaflab is measured against: fastai, tuned for the CPU, on a run's split.
 
 python benchmarks/fastai_peer.py RUN [--score]
 """
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 from fastai.vision.all import ImageDataLoaders, Resize, aug_transforms, set_seed, vision_learner
-from running import peer_arguments
+from running import best_precision, peer_arguments
 
 
 class HalfPrecision(torch.nn.Module):
@@ -20,7 +20,7 @@ class HalfPrecision(torch.nn.Module):
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         images = images.as_subclass(torch.Tensor).contiguous(memory_format=torch.channels_last)
-        with torch.autocast(images.device.type, torch.bfloat16):
+        with best_precision():
             return self.model(images).float()
 
 

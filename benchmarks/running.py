@@ -12,6 +12,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from leaflab.core.devices import autocast, choose_device, choose_precision
 from leaflab.core.settings import Params, merged, read_params
 
 REPOSITORY = Path(__file__).resolve().parents[1]
@@ -70,6 +71,12 @@ def run_python(project: Path, *arguments: object) -> Cost:
 
 def run_stage(project: Path, stage: str) -> Cost:
     return run_python(project, "-m", f"pipeline.{stage}")
+
+
+def best_precision() -> Any:
+    """A peer gets bf16 where leaflab does: on a CPU without it, it would only slow the peer."""
+    cpu = choose_device("cpu")
+    return autocast(cpu, choose_precision(cpu))
 
 
 def peer_arguments(description: str | None) -> tuple[Any, bool]:

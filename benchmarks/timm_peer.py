@@ -1,4 +1,4 @@
-"""The other peer: a plain fine-tuning from timm's own parts, in bf16. peers.py calls it.
+"""The other peer: a plain fine-tuning from timm's own parts. peers.py calls it.
 
 python benchmarks/timm_peer.py RUN [--score]
 """
@@ -10,7 +10,7 @@ import pandas as pd
 import timm
 import torch
 from PIL import Image
-from running import peer_arguments
+from running import best_precision, peer_arguments
 from timm.data import create_transform
 from timm.optim import create_optimizer_v2
 from timm.scheduler import CosineLRScheduler
@@ -31,7 +31,7 @@ class Photos(torch.utils.data.Dataset):
 
 
 def logits(network: torch.nn.Module, images: torch.Tensor) -> torch.Tensor:
-    with torch.autocast("cpu", torch.bfloat16):
+    with best_precision():
         return network(images.contiguous(memory_format=torch.channels_last)).float()
 
 
