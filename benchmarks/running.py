@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -50,8 +51,11 @@ def new_project(folder: Path, changes: Params) -> Path:
     return folder
 
 
-def run_python(project: Path, *arguments: object) -> Cost:
-    """The cache is the project's own, and what is printed goes to log.txt there."""
+def run_python(project: Path, *arguments: object, until: str = "") -> Cost:
+    """The cache is the project's own, and what is printed goes to log.txt there.
+
+    A server is stopped once it has printed `until`.
+    """
     environment = {name: value for name, value in os.environ.items() if name != "LEAFLAB_CACHE"}
     with (project / "log.txt").open("a") as log:
         start = time.perf_counter()
@@ -62,8 +66,12 @@ def run_python(project: Path, *arguments: object) -> Cost:
             stdout=log,
             stderr=log,
         )
+        while until and not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            if until.encode() in Path(log.name).read_bytes():
+                os.kill(process.pid, signal.SIGKILL)
+            time.sleep(0.05)
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if status not in (0, signal.SIGKILL * bool(until)):
         sys.exit((project / "log.txt").read_text()[-2000:])
     gigabytes = usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
     return Cost(time.perf_counter() - start, gigabytes)

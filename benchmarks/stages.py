@@ -2,7 +2,7 @@
 
 python benchmarks/stages.py DATA
 
-Training runs for one epoch, since its time is that of peers.py.
+Training runs for one short epoch without composites: peers.py times it, and masks.py the masks.
 """
 
 import argparse
@@ -12,11 +12,18 @@ from pathlib import Path
 
 from running import TO_METRICS, Cost, new_project, run_python, run_stage
 
+MODEL = "results/model.onnx"
 COMMANDS = {
-    "leaflab audit": ["audit", "photos"],
-    "leaflab predict": ["predict", "results/model.onnx", "photos"],
-    "leaflab init": ["init", "new", "--photos", "photos"],
+    "audit": ["photos"],
+    "predict": [MODEL, "photos"],
+    "evaluate": [MODEL, "photos", "--output", "scored"],
+    "score": [MODEL, "photos", "--output", "trial.xlsx"],
+    "app": [MODEL, "--output", "site", "--mirror", "{data}"],
+    "init": ["../{name}-new", "--photos", "photos"],
+    "upgrade": ["--yes"],
+    "study": ["one-row"],
 }
+STUDY = "title: One row\nrows: {other: {settings: {train: {seed: 1}}}}\n"
 
 
 def measure(data: Path, project: Path, every: int) -> dict[str, Cost]:
@@ -25,10 +32,16 @@ def measure(data: Path, project: Path, every: int) -> dict[str, Cost]:
         shutil.copyfile(source, project / "photos" / source.parent.name / source.name)
     no_gates = {"val": {"disease": {"accuracy": 0, "macro_f1": 0, "kappa": None}}}
     own = {"dataset": "own", "photos": "photos", "mirror": str(data)}
-    new_project(project, own | {"train": {"epochs": 1}, "gates": no_gates})
+    short = {"train": {"epochs": 1, "image_size": 128}, "composite": {"backgrounds": 0}}
+    new_project(project, own | short | {"gates": no_gates})
+    (project / "studies/one-row.yaml").write_text(STUDY)
     costs = {stage: run_stage(project, stage) for stage in (*TO_METRICS, "register")}
     shutil.rmtree(project / ".cache")
-    return costs | {n: run_python(project, "-m", "leaflab", *w) for n, w in COMMANDS.items()}
+    for name, words in COMMANDS.items():
+        typed = [word.format(data=data, name=project.name) for word in words]
+        costs[f"leaflab {name}"] = run_python(project, "-m", "leaflab", name, *typed)
+    review = ("-m", "leaflab", "review", "photos", "--no-browser")
+    return costs | {"leaflab review": run_python(project, *review, until="Review at")}
 
 
 def main() -> None:
