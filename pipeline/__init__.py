@@ -29,4 +29,3 @@ if (record := Path(__file__).parents[1] / ".leaflab.json").exists():
 def main(run: Callable[[Params, Workspace], None]) -> None:
     with plain_errors():
         run(read_params(), Workspace.current())
-    gc.freeze()  # or the exit would search all the libraries for garbage

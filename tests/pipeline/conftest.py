@@ -60,7 +60,7 @@ def trained(request, checkout, tmp_path_factory):
             home.run("leaflab", "init", "my project", "--photos", "我的 leaves")
         project.change_settings(QUICK)
         assert len(project.reruns("exp", "run")) == 7
-        assert "WARNING" not in project.output
+        assert "WARNING" not in project.output and "leaked" not in project.output
         return project
 
     return project

@@ -31,7 +31,6 @@ def great_expectations() -> Any:
     try:
         import great_expectations
     finally:
-        gc.freeze()
         gc.enable()
     return great_expectations
 
