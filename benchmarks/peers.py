@@ -24,7 +24,7 @@ QUICK = {
     "recipes": {"fast": {"first_size": 0.8, "drop_path": 0}},
 }
 OURS = {"quick": PLAIN | QUICK, "plain": PLAIN, "defaults": {}, "field": {"model": "field"}}
-DATA = ("tomato", "mixed", "coffee", "chilli", "plantdoc")
+DATA = ("tomato", "all", "mixed", "coffee", "chilli", "plantdoc")
 RUNS = [f"{data}-{name}" for data in DATA for name in (*PEERS, *OURS)]
 
 

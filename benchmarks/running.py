@@ -35,6 +35,7 @@ def datasets(data: Path) -> dict[str, Params]:
     mixed = {"file": str(data / "plantdoc/tomato-field-split.csv")}
     settings = {
         "tomato": {"dataset": "tomato", "split": tomato},
+        "all": {"dataset": "tomato"},  # for a mirror that holds more of them
         "mixed": {"dataset": "tomato", "split": mixed},
         "plantdoc": {"dataset": "plantdoc"},
         "coffee": {"dataset": "coffee", "split": {"file": str(data / "bracol/authors-split.csv")}},

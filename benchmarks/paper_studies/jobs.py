@@ -37,7 +37,7 @@ def short(study, epochs, copies, more="", rows=None):
 BY_PHOTO, BY_LEAF, FOLDS = "split.by=photo", "split.by=leaf", "split.folds=5"
 PAPER_4 = "train.epochs=12"
 # Name: study, settings and rows, the most important first.
-STUDIES = {
+ON_GPU = {
     "paper1-full": ("paper1", BY_PHOTO, "sa_shufflenetv2 base"),
     "ours1": (OWN("ours1"), "", ""),
     "ours3": (OWN("ours3"), "", ""),
@@ -54,6 +54,14 @@ STUDIES = {
     "paper2-full": ("paper2", BY_PHOTO, "pyconv_do_resnet50 base"),
     "paper1-full-leaf": ("paper1", BY_LEAF, "sa_shufflenetv2 base"),
     "paper4-full": ("paper4", BY_PHOTO, "se_multiresnet50 base"),
+}
+TINY = f"train.image_size=64 {BY_PHOTO}"
+ON_CPU = {
+    "paper1": short("paper1", 1, 14, TINY),
+    "paper3": short("paper3", 1, 14, f"{TINY} {FEW_TOMATOES}"),
+    "paper5": short("paper5", 1, 3, TINY),
+    "paper2": short("paper2", 1, 4, TINY),
+    "paper4": short("paper4", 1, 1, TINY),
 }
 
 
