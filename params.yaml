@@ -195,8 +195,7 @@ models:
   mobilenetv3_large:
     network: timm
     options: {name: mobilenetv3_large_100.ra_in1k}
-    recipes:
-      fast: {learning_rate: 0.001, head_learning_rate: 0.002, keep_statistics: true, photo_budget: 100000}
+    recipes: {fast: {learning_rate: 0.001, head_learning_rate: 0.002, keep_statistics: true}}
   dinov2_small:
     network: timm
     options: {name: vit_small_patch14_dinov2.lvd142m}
