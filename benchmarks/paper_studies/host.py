@@ -41,9 +41,13 @@ class Host:
         )
         return photos, Examples.gather(labels, photos, composites, store, masks.mask)
 
+    def has_ended(self, job, row=None):
+        result = result_of(self.folder, job, row)
+        return result.exists() or result.with_suffix(".failed").exists()
+
     def is_ready(self, job):
-        teacher = job["run"]["teacher"]
-        return not teacher or result_of(self.folder, job, teacher).exists()
+        """A student whose teacher failed starts too, and fails for want of its weights."""
+        return not job["run"]["teacher"] or self.has_ended(job, job["run"]["teacher"])
 
     def train(self, job):
         import torch
@@ -83,12 +87,7 @@ class Host:
         shutil.rmtree(checkpoints)
 
     def waiting(self):
-        ended = (".json", ".failed")
-        return [
-            job
-            for job in self.jobs
-            if not any(result_of(self.folder, job).with_suffix(end).exists() for end in ended)
-        ]
+        return [job for job in self.jobs if not self.has_ended(job)]
 
     def work(self):
         while waiting := self.waiting():
