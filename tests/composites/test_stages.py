@@ -1,3 +1,4 @@
+import pickle
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -133,7 +134,8 @@ def test_a_class_without_masks_is_pasted_through_borrowed_ones(demo):
     plan, masks = read_table(demo.data / "composites.jsonl", Composite), open_masks(demo)
     assert len(plan) == sum(photo.split == "train" for photo in photos)
     row = next(row for row in plan if row.leaf.digest in bare)
-    assert np.array_equal(plan_masks(plan, photos, masks)(row.leaf), masks.mask(row.outline))
+    in_a_loader_process = pickle.loads(pickle.dumps(plan_masks(plan, photos, masks)))
+    assert np.array_equal(in_a_loader_process(row.leaf), masks.mask(row.outline))
 
 
 def test_masks_obey_the_device_and_use_mps_from_one_thread(demo, monkeypatch):
