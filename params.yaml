@@ -100,6 +100,7 @@ recipes:
     epochs: 24
     photo_budget: 300000
     copies: 1
+    skip_learned: 0.0
     image_size: 224
     square: false
     first_size: 0.6
@@ -133,6 +134,7 @@ recipes:
     epochs: 50
     photo_budget: null
     copies: 1
+    skip_learned: 0.0
     image_size: 224
     square: true
     first_size: 1.0
@@ -195,7 +197,10 @@ models:
   mobilenetv3_large:
     network: timm
     options: {name: mobilenetv3_large_100.ra_in1k}
-    recipes: {fast: {learning_rate: 0.001, head_learning_rate: 0.002, keep_statistics: true}}
+    recipes:
+      fast:
+        {learning_rate: 0.001, head_learning_rate: 0.002, keep_statistics: true, skip_learned: 0.8,
+         photo_budget: 150000}
   dinov2_small:
     network: timm
     options: {name: vit_small_patch14_dinov2.lvd142m}

@@ -20,8 +20,8 @@ from leaflab.core.settings import Params, merged
 PEERS = {"fastai": "fastai_peer.py", "timm": "timm_peer.py"}
 PLAIN = {"composite": {"backgrounds": 0}, "field": {"train": False}}
 QUICK = {
-    "train": {"epochs": 7, "image_size": 160},
-    "recipes": {"fast": {"first_size": 0.8, "drop_path": 0}},
+    "train": {"epochs": 5, "image_size": 128},
+    "recipes": {"fast": {"first_size": 1, "drop_path": 0}},
 }
 OURS = {"quick": PLAIN | QUICK, "plain": PLAIN, "defaults": {}, "field": {"model": "field"}}
 DATA = ("tomato", "all", "mixed", "coffee", "chilli", "plantdoc")

@@ -35,7 +35,8 @@ def datasets(data: Path) -> dict[str, Params]:
     mixed = {"file": str(data / "plantdoc/tomato-field-split.csv")}
     settings = {
         "tomato": {"dataset": "tomato", "split": tomato},
-        "all": {"dataset": "tomato"},  # for a mirror that holds more of them
+        # For a mirror that holds them all, split as the third paper does.
+        "all": {"dataset": "tomato", "split": {"by": "photo", "ratio": "8:1:1"}},
         "mixed": {"dataset": "tomato", "split": mixed},
         "plantdoc": {"dataset": "plantdoc"},
         "coffee": {"dataset": "coffee", "split": {"file": str(data / "bracol/authors-split.csv")}},

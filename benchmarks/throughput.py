@@ -55,7 +55,7 @@ def leaflab_loop(model: LeafNet, settings: TrainSettings, device: torch.device) 
     learner = Learner(model, settings.recipe, lesson, None, device, Processes())
 
     def run(batch: Batch, steps: int) -> float:
-        return learner.learn(itertools.repeat(batch, steps), [0.2] * steps)["loss"]
+        return learner.learn(itertools.repeat(batch, steps), [0.2] * steps)[0]["loss"]
 
     return run
 

@@ -81,7 +81,7 @@ def remove_torn_lock(project):
 def test_the_same_command_after_a_kill_gives_the_unbroken_result(tmp_path, wheel_scripts):
     unbroken = new_project(tmp_path / "unbroken", wheel_scripts)
     seconds, _ = repro(unbroken)
-    rng, kills = random.Random(0), 0
+    rng, kills = random.Random(KILLS), 0
     while kills < (KILLS or 1):
         project = new_project(tmp_path / f"killed-{time.monotonic_ns()}", wheel_scripts)
         steps = seconds if KILLS else ("epoch 2", "register")

@@ -25,6 +25,7 @@ FEATURES = {
     "balance": {"balance": 1, "label_smoothing": 0.2, "forgiveness": 0.5},
     "transformer": {"drop_path": 0.2, "drop_patches": 0.4},
     "mixup": {"mixup": 1},
+    "skipping": {"skip_learned": 0.5, "copies": 20},
     "teacher": {"taught": 0.5},
 }
 
@@ -38,7 +39,7 @@ def test_a_graphed_step_learns_as_an_eager_one(
     monkeypatch.setenv("LOCAL_WORLD_SIZE", "1000")  # no loader processes
     examples = make_examples(graded=True)
     examples = dataclasses.replace(examples, train=examples.train[4:])
-    settings = make_settings(epochs=3, copies=3, **FEATURES[feature])
+    settings = make_settings(**{"epochs": 3, "copies": 3} | FEATURES[feature])
     changes = {"device": "cuda", **(TRANSFORMER if feature == "transformer" else {})}
     settings, teacher = settings.model_copy(update=changes), None
     if feature == "teacher":

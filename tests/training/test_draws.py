@@ -6,7 +6,7 @@ import pytest
 
 from leaflab.composites.render import compose, lift
 from leaflab.training.augmentation import Reframe
-from leaflab.training.draws import draw_epoch
+from leaflab.training.draws import draw_epoch, without_learned
 
 
 def with_masks(examples, usable):
@@ -88,3 +88,23 @@ def test_repeated_masks_take_the_place_of_other_photos(make_examples, make_setti
     draws = epoch(examples, make_settings(copies=10))
     assert len(draws) == 360
     assert sum(bool(draw.photo.lesions) for draw in draws) == pytest.approx(180, abs=25)
+
+
+def test_only_what_is_learned_is_skipped(make_examples, make_settings):
+    examples = with_masks(make_examples(), {"blight": 12, "healthy": 12, "mould": 12})
+    settings = make_settings(copies=40, skip_learned=0.75)
+    draws = epoch(examples, settings)
+    learned = {p.digest: p.disease == "blight" for p in examples.train}
+    kept = without_learned(draws, learned, settings.recipe, np.random.default_rng(0))
+    before, after = (
+        Counter((d.photo.disease, bool(d.background)) for d in of) for of in (draws, kept)
+    )
+    assert before - after == {("blight", False): int(0.75 * before["blight", False])}
+
+
+@pytest.mark.parametrize("copies, left", [(2, 72), (10, 256), (100, 900)])
+def test_skipping_leaves_a_small_set_its_steps(make_examples, make_settings, copies, left):
+    examples, settings = make_examples(), make_settings(copies=copies, skip_learned=0.75)
+    learned = {photo.digest: True for photo in examples.train}
+    given = epoch(examples, settings), learned, settings.recipe, np.random.default_rng(0)
+    assert len(without_learned(*given)) == left

@@ -17,7 +17,9 @@ from leaflab.core.likeness import look_of
 from leaflab.core.pixels import to_network_input
 from leaflab.models.leafnet import Backbone
 from leaflab.models.registry import load_weights, save_weights
+from leaflab.training import draws, loop
 from leaflab.training.checkpoint import Checkpoint
+from leaflab.training.learner import Learner
 from leaflab.training.stage import TrainingSummary
 from leaflab.training.start import Start
 from leaflab.training.teacher import Teacher
@@ -86,6 +88,51 @@ def test_a_resumed_training_ends_as_an_unbroken_one(
     assert same_weights(resumed.model, unbroken.model)
     assert resumed.summary.history == unbroken.summary.history
     assert train(*given, tmp_path).summary == resumed.summary
+
+
+def photos_shown(trained):
+    return round(trained.summary.photos_per_second * trained.summary.train_seconds)
+
+
+@pytest.fixture
+def skipping(make_settings, monkeypatch):
+    monkeypatch.setattr(draws, "_FEWEST_DRAWS", 24)
+    return make_settings(epochs=6, copies=4, learning_rate=0.005, skip_learned=0.5)
+
+
+def test_learned_photos_are_skipped_and_a_resumed_training_knows_which(
+    make_examples, skipping, tmp_path, monkeypatch
+):
+    unbroken = train(skipping, make_examples(), tmp_path / "unbroken")
+    assert photos_shown(unbroken) < 0.95 * 6 * 4 * 36
+    assert unbroken.summary.history[-1]["val_accuracy"] > 0.9
+    interrupt_after(5, monkeypatch)
+    with pytest.raises(KeyboardInterrupt):
+        train(skipping, make_examples(), tmp_path)
+    assert same_weights(train(skipping, make_examples(), tmp_path).model, unbroken.model)
+
+
+@pytest.mark.parametrize("schedule, sizes", [("anneal", [4, 4, 15]), ("constant", [15, 15, 15])])
+def test_every_validation_photo_counts_where_the_figure_matters(
+    make_examples, make_settings, tmp_path, monkeypatch, schedule, sizes
+):
+    monkeypatch.setattr(loop, "_CURVE_PHOTOS", 4)
+    seen, validate = [], Learner.validate
+
+    def counting(learner, batches):
+        batches = list(batches)
+        seen.append(sum(len(pixels) for pixels, _ in batches))
+        return validate(learner, batches)
+
+    monkeypatch.setattr(Learner, "validate", counting)
+    train(make_settings(epochs=3, schedule=schedule), make_examples(), tmp_path)
+    assert seen == sizes
+
+
+def test_a_student_skips_nothing(make_examples, skipping, teacher_file, tmp_path):
+    examples = make_examples(graded=True)
+    student = train(skipping, examples, tmp_path, Teacher(teacher_file, examples.labels, []))
+    assert photos_shown(student) == 6 * 4 * 36
 
 
 @pytest.mark.parametrize("change", ["settings", "inputs", "a torn file"])
@@ -252,10 +299,11 @@ ONE_OF_TWO_PROCESSES = """
 import os, pickle, sys
 from pathlib import Path
 import torch
-from leaflab.training import learner
+from leaflab.training import draws, learner
 from leaflab.training.train import train
 from leaflab.models.registry import save_weights
 learner.choose_precision = lambda _: torch.float32  # as the check is: bfloat16 can tip a near tie
+draws._FEWEST_DRAWS = 24  # unless both skip the same photos, one waits for the other for ever
 folder = Path(sys.argv[1])
 if trained := train(*pickle.loads((folder / "given").read_bytes()), folder):
     save_weights(folder / f"{os.environ['RANK']}.safetensors", trained.model, trained.card)
@@ -266,7 +314,7 @@ if trained := train(*pickle.loads((folder / "given").read_bytes()), folder):
 def test_two_processes_have_one_writer_and_exact_figures(make_examples, make_settings, tmp_path):
     # 15 validation photos in batches of 12 divide unevenly between the processes.
     examples = dataclasses.replace(make_examples(), mask=None)
-    settings = make_settings(epochs=10, copies=4, learning_rate=0.003)
+    settings = make_settings(epochs=10, copies=4, learning_rate=0.003, skip_learned=0.5)
     (tmp_path / "given").write_bytes(pickle.dumps((settings, examples)))
     with socket.create_server(("127.0.0.1", 0)) as free:
         group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1])}

@@ -117,6 +117,11 @@ def read_table[Row: Record](source: Path, row_type: type[Row]) -> list[Row]:
     return [row_type.model_validate_json(line) for line in source.read_bytes().splitlines() if line]
 
 
+def random_sample(photos: Iterable[PlacedPhoto], limit: int | None = None) -> list[PlacedPhoto]:
+    """Digests are as good as a shuffle, and the same on every machine."""
+    return sorted(photos, key=lambda photo: (photo.digest, photo.path))[:limit]
+
+
 def in_turns[Item](classes: Iterable[Iterable[Item]], limit: int | None) -> list[Item]:
     """The first row of each class, then the second of each, so that a limit misses no rare one."""
     return list(islice(filter(None, chain(*zip_longest(*classes))), limit))

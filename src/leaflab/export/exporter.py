@@ -17,7 +17,7 @@ from torch import Tensor
 from leaflab.core.devices import choose_device
 from leaflab.core.files import atomic_path, digest_of, write_text
 from leaflab.core.pixels import Pixels, UnreadablePhoto, to_network_input
-from leaflab.core.records import Dataset, PhotoFile, PlacedPhoto
+from leaflab.core.records import Dataset, PhotoFile, PlacedPhoto, random_sample
 from leaflab.core.store import PhotoStore
 from leaflab.core.threads import map_in_order
 from leaflab.export.calibration import Validation, calibrate
@@ -30,7 +30,6 @@ from leaflab.export.survey import (
     even_sample,
     kinds_of,
     quick_copy,
-    random_sample,
     retaken,
     survey,
 )

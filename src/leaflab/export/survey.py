@@ -14,7 +14,7 @@ from torch import Tensor
 from leaflab.core.devices import autocast, choose_precision
 from leaflab.core.lesion_regions import Flags
 from leaflab.core.pixels import Pixels
-from leaflab.core.records import PlacedPhoto, in_turns
+from leaflab.core.records import PlacedPhoto, in_turns, random_sample
 from leaflab.core.threads import map_in_order
 from leaflab.export.cues import cues_of
 from leaflab.inference.camera import blurred, compressed, cropped, relit
@@ -122,11 +122,6 @@ def kinds_of(photos: Sequence[PlacedPhoto]) -> list[str]:
     rare, common = sorted(("lab", "field"), key=kinds.count)
     enough = kinds.count(rare) >= min(MIN_KIND_PHOTOS, MIN_KIND_SHARE * len(kinds))
     return kinds if enough else [common] * len(kinds)
-
-
-def random_sample(photos: Iterable[PlacedPhoto], limit: int | None = None) -> list[PlacedPhoto]:
-    """Digests are as good as a shuffle, and the same on every machine."""
-    return sorted(photos, key=lambda photo: (photo.digest, photo.path))[:limit]
 
 
 def even_sample(photos: Iterable[PlacedPhoto], limit: int) -> list[PlacedPhoto]:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.floating[Any]]
 UNLABELLED = -1
+LEARNED_ABOVE = 0.8  # the label's probability; the usual smoothing holds it near 0.9
 # Beside the tasks' own, a batch's targets say of each photo whether it is from the field, which
 # photo of the batch is blended into it, and by how many percent.
 OUTDOORS, PARTNER, BLEND = "outdoors", "partner", "blend"
@@ -94,6 +95,12 @@ class Task:
         """For the training curves: summed loss, right answers, and what both are divided by."""
         loss = smoothed_cross_entropy(logits, targets, 0).sum()
         return [loss, (logits.argmax(1) == targets).sum(), (targets != UNLABELLED).sum()]
+
+    def learned(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """For each photo, whether training may skip it. A map always has more to teach."""
+        if self.per_pixel:
+            return targets.new_zeros(len(targets)).bool()
+        return smoothed_cross_entropy(logits, targets, 0) < -np.log(LEARNED_ABOVE)
 
     def decode(self, logits: Floats, earlier: Mapping[str, Any], info: Any) -> Floats:
         """One photo's probabilities, from its calibrated logits and the answer's fields so far."""

@@ -20,6 +20,7 @@ class Progress:
     history: list[dict[str, float]] = field(default_factory=list)
     seconds: float = 0.0
     photos: int = 0
+    learned: dict[str, bool] = field(default_factory=dict)  # by `Draw.key`, at its last showing
     finished: str | None = None
     learner: list[Any] | None = None
     kept_epoch: int = 0

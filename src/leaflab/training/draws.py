@@ -18,6 +18,7 @@ from leaflab.training.stage import Recipe
 _MOST_REPEATS = 8
 _MOST_LEAF_REPEATS = 3
 _PASTED_BESIDE_MASKS = 0.3  # of the usual share: pasting blurs the rims that lesions are drawn by
+_FEWEST_DRAWS = 256  # a shorter epoch saves seconds, and a small set needs all its steps
 _NEW_SHARE = 0.25  # by which repeats of new photos may lengthen an epoch
 
 
@@ -60,6 +61,11 @@ class Draw:
     photo: PlacedPhoto
     background: PhotoFile | None = None
     companions: tuple[PlacedPhoto, ...] = ()
+
+    @property
+    def key(self) -> str:
+        """A leaf that is learned as photographed may not be learned when pasted."""
+        return f"{self.photo.digest} pasted" if self.background else self.photo.digest
 
 
 def _composited(
@@ -124,3 +130,13 @@ def draw_epoch(examples: Examples, recipe: Recipe, rng: np.random.Generator) -> 
     lab, fixed = _showings(photos, examples, recipe)
     draws = _composited(lab, examples, recipe, rng) + fixed
     return [draws[index] for index in rng.permutation(len(draws))[: epoch_length(examples, recipe)]]
+
+
+def without_learned(
+    draws: list[Draw], learned: Mapping[str, bool], recipe: Recipe, rng: np.random.Generator
+) -> list[Draw]:
+    """A learned photo's gradient is near zero. Some stay, so that forgetting shows."""
+    known = [place for place, draw in enumerate(draws) if learned.get(draw.key)]
+    count = min(int(recipe.skip_learned * len(known)), len(draws) - _FEWEST_DRAWS)
+    skipped = set(rng.choice(known, count, replace=False).tolist()) if count > 0 else set()
+    return [draw for place, draw in enumerate(draws) if place not in skipped]

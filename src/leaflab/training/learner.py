@@ -14,7 +14,7 @@ from leaflab.tasks.task import Lesson
 from leaflab.training.batches import Batch
 from leaflab.training.depthwise import speed_up_depthwise
 from leaflab.training.folding import fold_norms
-from leaflab.training.graphs import GraphedStep
+from leaflab.training.graphs import GraphedStep, Outputs
 from leaflab.training.optimizers import (
     build_optimizers,
     drop_paths,
@@ -62,14 +62,14 @@ class Learner:
         self._forward = DistributedDataParallel(student) if processes.count > 1 else student
         self._peak_rates = torch.tensor([group["lr"] for group in self._groups()], device=device)
         self._rates = self._peak_rates.clone()  # a tensor, so that a graph sees them change
-        self._run_step: Callable[[Batch], Tensor] = self._step
+        self._run_step: Callable[[Batch], Outputs] = self._step
         if device.type == "cuda" and processes.count == 1 and not self.scaler.is_enabled():
             self._run_step = GraphedStep(self._step)
 
     def _groups(self) -> list[dict[str, Any]]:
         return [group for optimizer in self.optimizers for group in optimizer.param_groups]
 
-    def _step(self, batch: Batch) -> Tensor:
+    def _step(self, batch: Batch) -> Outputs:
         pixels, targets = batch
         with autocast(self.device, self.precision):
             logits, guesses = self._forward(pixels)
@@ -87,7 +87,8 @@ class Learner:
             self.scaler.step(optimizer)
             optimizer.zero_grad()
         self.scaler.update()
-        return self._tally(logits, targets)
+        learned = [t.learned(logits[t.name].detach(), targets[t.name]) for t in self.model.tasks]
+        return self._tally(logits, targets), torch.stack(learned).all(0)
 
     def _tally(self, logits: Mapping[str, Tensor], targets: Mapping[str, Tensor]) -> Tensor:
         """A row for each task. It stays on the device."""
@@ -101,15 +102,20 @@ class Learner:
         names = ("accuracy", *(f"{task.name}_accuracy" for task in self.model.tasks[1:]))
         return {"loss": losses.mean().item(), **dict(zip(names, accuracies.tolist(), strict=True))}
 
-    def learn(self, batches: Iterable[Batch], rate_factors: Iterable[float]) -> dict[str, float]:
+    def learn(
+        self, batches: Iterable[Batch], rate_factors: Iterable[float]
+    ) -> tuple[dict[str, float], list[bool]]:
+        """The epoch's figures, and for each photo whether it had nothing left to teach."""
         self.model.train()
         for layer in self.frozen:
             layer.training = False
-        tallies = []
+        steps = []
         for batch, factor in zip(batches, rate_factors, strict=True):
             torch.mul(self._peak_rates, factor, out=self._rates)
-            tallies.append(self._run_step(batch))
-        return self._figures(tallies)
+            steps.append(self._run_step(batch))
+        tallies, learned = zip(*steps, strict=True)
+        # A teacher has more to say about a photo than its label does.
+        return self._figures(tallies), (torch.cat(learned) & (self.teacher is None)).tolist()
 
     @torch.no_grad()
     def validate(self, batches: Iterable[Batch]) -> dict[str, float]:

@@ -12,14 +12,16 @@ import torch
 from tqdm import tqdm
 
 from leaflab.core.errors import LeaflabError
+from leaflab.core.records import random_sample
 from leaflab.training.batches import Batches, Loader, Order
 from leaflab.training.checkpoint import Checkpoint, Progress
-from leaflab.training.draws import Draw, Examples, draw_epoch, epoch_length
+from leaflab.training.draws import Draw, Examples, draw_epoch, epoch_length, without_learned
 from leaflab.training.learner import Learner
 from leaflab.training.stage import Recipe
 
 _WARM_UP = 0.1
 _LONGEST_ASPECT = 3
+_CURVE_PHOTOS = 160
 _GROWTH_STEPS = 3  # few, since each new size makes the backend plan its kernels again
 
 
@@ -56,11 +58,10 @@ def _precedence(draw: Draw) -> tuple[bool, bool]:
 
 
 def _training_orders(
-    learner: Learner, examples: Examples, size: tuple[int, int], rng: np.random.Generator
+    learner: Learner, draws: list[Draw], size: tuple[int, int], rng: np.random.Generator
 ) -> list[Order]:
     """This process's share of each batch. The last batch is filled up from the first."""
     rank, count = learner.processes.rank, learner.processes.count
-    draws = draw_epoch(examples, learner.recipe, rng)
     each = max(2, min(learner.recipe.batch_size, len(draws)) // count)
     steps = math.ceil(len(draws) / (each * count))
     places = np.arange(steps * count * each).reshape(steps, count, each)[:, rank] % len(draws)
@@ -72,8 +73,14 @@ def _training_orders(
     ]
 
 
-def _validation_orders(learner: Learner, examples: Examples, size: tuple[int, int]) -> list[Order]:
-    draws, each = [Draw(photo) for photo in examples.val], learner.recipe.batch_size
+def _validation_orders(
+    learner: Learner, examples: Examples, size: tuple[int, int], finished: bool
+) -> list[Order]:
+    """Where an epoch's figures choose nothing and only draw a curve, a sample will do."""
+    photos = examples.val
+    if learner.recipe.schedule == "anneal" and not finished:
+        photos = random_sample(photos, _CURVE_PHOTOS)
+    draws, each = [Draw(photo) for photo in photos], learner.recipe.batch_size
     orders = [Order(draws[start : start + each], size) for start in range(0, len(draws), each)]
     return orders[learner.processes.rank :: learner.processes.count]
 
@@ -93,32 +100,36 @@ def fit(learner: Learner, examples: Examples, seed: int, checkpoint: Checkpoint)
     if progress.learner:
         learner.load_state_dict(progress.learner)
     load = Loader(Batches(examples, recipe), learner.device)
-    photos = epoch_length(examples, recipe)
-    epochs = count_epochs(recipe, photos)
+    epochs = count_epochs(recipe, epoch_length(examples, recipe))
 
     for epoch in range(len(progress.history), epochs):
         started = time.perf_counter()
         torch.manual_seed(hash((seed, epoch, processes.rank)))
         side = side_at(recipe, epoch, epochs)
         size = input_shape(examples, recipe, side, learner.model.backbone.size_multiple)
-        orders = _training_orders(learner, examples, size, np.random.default_rng([seed, epoch]))
+        rng = np.random.default_rng([seed, epoch])
+        draws = without_learned(draw_epoch(examples, recipe, rng), progress.learned, recipe, rng)
+        orders = _training_orders(learner, draws, size, rng)
         steps = len(orders)
         factors = [rate_factor(recipe, epoch * steps + n, epochs * steps) for n in range(steps)]
         title = f"epoch {epoch + 1}/{epochs}"
         hidden = None if processes.writes else True  # None hides the bar from log files
         batches = tqdm(load(orders), title, steps, leave=False, disable=hidden)
-        parts = {"train": learner.learn(batches, factors)}
-        parts["val"] = learner.validate(load(_validation_orders(learner, examples, size)))
+        figures, learned = learner.learn(batches, factors)
+        keys = (draw.key for order in orders for draw in order.draws)
+        progress.learned |= dict(processes.from_all(list(zip(keys, learned, strict=True))))
+        finished = epoch + 1 == epochs
+        validation = load(_validation_orders(learner, examples, size, finished))
+        parts = {"train": figures, "val": learner.validate(validation)}
 
         row = {f"{part}_{name}": v for part, found in parts.items() for name, v in found.items()}
         if not all(map(math.isfinite, row.values())):
             raise LeaflabError(f"the loss is not finite in {title}; lower train.learning_rate")
         progress.history.append({"epoch": epoch + 1, **row})
-        progress.photos += photos
+        progress.photos += len(draws)
         if _is_kept(learner, progress.history, epochs):
             progress.kept_epoch = epoch + 1
             progress.kept_weights = copy.deepcopy(learner.model.state_dict())
-        finished = epoch + 1 == epochs
         progress.finished = datetime.now(UTC).isoformat(timespec="seconds") if finished else None
         progress.learner = None if finished else learner.state_dict()
         progress.seconds += time.perf_counter() - started

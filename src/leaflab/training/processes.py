@@ -41,6 +41,12 @@ class Processes:
             distributed.broadcast_object_list(box)
         return box[0]
 
+    def from_all[Value](self, values: list[Value]) -> list[Value]:
+        parts = [values] * self.count
+        if self.count > 1:
+            distributed.all_gather_object(parts, values)
+        return [value for part in parts for value in part]
+
     def share_buffers(self, model: nn.Module) -> None:
         """Batch norm statistics drift apart; every process must score the writer's model."""
         for buffer in model.buffers() if self.count > 1 else ():

@@ -43,6 +43,7 @@ class Recipe(Section):
     epochs: PositiveInt
     photo_budget: PositiveInt | None
     copies: PositiveInt
+    skip_learned: BelowOne
     image_size: ImageSize
     square: bool
     first_size: Annotated[float, Field(gt=0, le=1)]
