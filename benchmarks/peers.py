@@ -10,10 +10,11 @@ Each run's outputs stay in OUT, and one that is there already is not run again.
 import argparse
 import json
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 from statistics import mean
 
-from running import datasets, new_project, run_python, run_stage
+from running import Cost, datasets, new_project, run_python, run_stage
 
 from leaflab.core.settings import Params, merged
 
@@ -28,13 +29,13 @@ DATA = ("tomato", "all", "mixed", "coffee", "chilli", "plantdoc")
 RUNS = [f"{data}-{name}" for data in DATA for name in (*PEERS, *OURS)]
 
 
-def run_peer(project: Path, name: str) -> float:
+def run_peer(project: Path, name: str) -> Cost:
     for stage in ("fetch", "audit", "split"):  # untimed: only to give the peer the same split
         run_stage(project, stage)
     script = Path(__file__).resolve().with_name(name)
-    seconds = run_python(project, script, ".").seconds
+    cost = run_python(project, script, ".")
     run_python(project, script, ".", "--score")
-    return seconds
+    return cost
 
 
 def measure(project: Path, contender: str, settings: Params) -> dict[str, float]:
@@ -43,9 +44,9 @@ def measure(project: Path, contender: str, settings: Params) -> dict[str, float]
         shutil.rmtree(project, ignore_errors=True)
         new_project(project, merged(settings, OURS.get(contender, PLAIN)))
         if contender in PEERS:
-            seconds = run_peer(project, PEERS[contender])
+            cost = run_peer(project, PEERS[contender])
         else:
-            seconds = run_python(project, "-m", "dvc", "repro").seconds
+            cost = run_python(project, "-m", "dvc", "repro")
         metrics = json.loads((project / "results/metrics.json").read_bytes())
         accuracies = {
             f"{part} {task} %": 100 * figures["accuracy"]
@@ -53,7 +54,7 @@ def measure(project: Path, contender: str, settings: Params) -> dict[str, float]
             for task, figures in metrics.get(part, {}).items()
             if "accuracy" in figures
         }
-        kept.write_text(json.dumps({"seconds": seconds, **accuracies}))
+        kept.write_text(json.dumps(asdict(cost) | accuracies))
         shutil.rmtree(project / ".cache")
     return json.loads(kept.read_bytes())
 

@@ -102,7 +102,7 @@ def test_only_what_is_learned_is_skipped(make_examples, make_settings):
     assert before - after == {("blight", False): int(0.75 * before["blight", False])}
 
 
-@pytest.mark.parametrize("copies, left", [(2, 72), (10, 256), (100, 900)])
+@pytest.mark.parametrize("copies, left", [(10, 360), (20, 512), (100, 900)])
 def test_skipping_leaves_a_small_set_its_steps(make_examples, make_settings, copies, left):
     examples, settings = make_examples(), make_settings(copies=copies, skip_learned=0.75)
     learned = {photo.digest: True for photo in examples.train}

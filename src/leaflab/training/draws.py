@@ -18,7 +18,7 @@ from leaflab.training.stage import Recipe
 _MOST_REPEATS = 8
 _MOST_LEAF_REPEATS = 3
 _PASTED_BESIDE_MASKS = 0.3  # of the usual share: pasting blurs the rims that lesions are drawn by
-_FEWEST_DRAWS = 256  # a shorter epoch saves seconds, and a small set needs all its steps
+_FEWEST_DRAWS = 512  # a small set needs all its steps, and has little time to save
 _NEW_SHARE = 0.25  # by which repeats of new photos may lengthen an epoch
 
 
