@@ -6,8 +6,10 @@ from leaflab.core.files import digest_of
 from leaflab.core.records import Labels, PlacedPhoto, Severity
 from leaflab.core.settings import merged, read_params
 from leaflab.core.store import PhotoStore
+from leaflab.models.registry import save_weights
 from leaflab.training.draws import Examples
 from leaflab.training.stage import TrainSettings
+from leaflab.training.train import train
 
 COLOURS = {"blight": (150, 90, 30), "healthy": (40, 170, 50), "mould": (200, 200, 60)}
 GRADES = Severity(grades=("none", "some"), unit="grade")
@@ -69,3 +71,16 @@ def make_settings(pytestconfig):
         return TrainSettings.read(merged(params, changes))
 
     return make
+
+
+@pytest.fixture(scope="session")
+def learnt(make_examples, make_settings, tmp_path_factory):
+    settings = make_settings(epochs=6, copies=4, learning_rate=0.005)
+    return train(settings, make_examples(graded=True), tmp_path_factory.mktemp("checkpoints"))
+
+
+@pytest.fixture(scope="session")
+def teacher_file(learnt, tmp_path_factory):
+    file = tmp_path_factory.mktemp("teacher") / "weights.safetensors"
+    save_weights(file, learnt.model, learnt.card)
+    return file
