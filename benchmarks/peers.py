@@ -24,7 +24,14 @@ QUICK = {
     "train": {"epochs": 5, "image_size": 128},
     "recipes": {"fast": {"first_size": 1, "drop_path": 0}},
 }
-OURS = {"quick": PLAIN | QUICK, "plain": PLAIN, "defaults": {}, "field": {"model": "field"}}
+UNSKIPPED = {"models": {"mobilenetv3_large": {"recipes": {"fast": {"skip_learned": 0}}}}}
+OURS = {
+    "quick": PLAIN | QUICK,
+    "plain": PLAIN,
+    "unskipped": PLAIN | UNSKIPPED,
+    "defaults": {},
+    "field": {"model": "field"},
+}
 DATA = ("tomato", "all", "mixed", "coffee", "chilli", "plantdoc")
 RUNS = [f"{data}-{name}" for data in DATA for name in (*PEERS, *OURS)]
 
